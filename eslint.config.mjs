@@ -1,0 +1,34 @@
+import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
+import tseslint from "typescript-eslint";
+
+const tests = ["**/*.test.ts", "**/*.testkit.ts", "e2e/**"];
+const forbidImports = (files, group) => ({
+  files,
+  ignores: tests,
+  rules: { "no-restricted-imports": ["error", { patterns: [{ group }] }] },
+});
+
+export default defineConfig(
+  { ignores: ["dist", ".local"] },
+  js.configs.recommended,
+  tseslint.configs.recommended,
+  {
+    files: ["**/*.ts"],
+    ignores: tests,
+    extends: [tseslint.configs.recommendedTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: { "@typescript-eslint/explicit-function-return-type": ["error", { allowExpressions: true }] },
+  },
+  {
+    files: ["**/*.js"],
+    languageOptions: {
+      sourceType: "commonjs",
+      globals: { __dirname: "readonly", console: "readonly", process: "readonly" },
+    },
+    rules: { "@typescript-eslint/no-require-imports": "off" },
+  },
+  forbidImports(["topology/**"], ["../*", "@pulumi/*", "amqplib", "undici", "node:*"]),
+  forbidImports(["broker/**", "cli/**", "guards/**", "smoke-tests/**"], ["**/toolchain/*", "**/components/*"]),
+  forbidImports(["components/**"], ["**/toolchain/*"]),
+);

@@ -1,0 +1,26 @@
+const shared = {
+  transform: { "\\.ts$": ["@swc/jest", { jsc: { target: "es2022" } }] },
+  modulePathIgnorePatterns: ["<rootDir>/.local/", "<rootDir>/dist/"],
+};
+
+module.exports = {
+  maxWorkers: 2,
+  testTimeout: 300_000,
+  projects: [
+    {
+      ...shared,
+      displayName: "unit",
+      testMatch: ["<rootDir>/**/*.test.ts"],
+      testPathIgnorePatterns: ["<rootDir>/e2e/", "<rootDir>/smoke-tests/deployed.test.ts"],
+      setupFiles: ["<rootDir>/topology/seed.testkit.ts"],
+    },
+    {
+      ...shared,
+      displayName: "e2e",
+      testMatch: ["<rootDir>/e2e/**/*.test.ts"],
+      globalSetup: "<rootDir>/e2e/support/start-broker.js",
+      globalTeardown: "<rootDir>/e2e/support/stop-broker.js",
+    },
+    { ...shared, displayName: "smoke", testMatch: ["<rootDir>/smoke-tests/deployed.test.ts"] },
+  ],
+};
