@@ -1,0 +1,107 @@
+import { existsSync, mkdirSync, rmSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { connect } from "amqplib";
+import { Management } from "../broker/management";
+import { type BrokerOptions, configure, dataDir } from "./broker/configure";
+import { type Identity, claimIdentity, readIdentity } from "./broker/identity";
+import { LOG_FILE, isAlive, launch, terminate } from "./broker/processes";
+import { obtainServer } from "./broker/server";
+import { exclusively, readIfPresent, writeAtomically } from "./files";
+import { tail } from "./run";
+
+const BOOT_TIMEOUT_MS = 120_000;
+
+export interface LocalBroker {
+  /** With credentials, without a vhost. */
+  readonly amqpUrl: string;
+  readonly managementUrl: string;
+  readonly username: string;
+  readonly password: string;
+}
+
+/**
+ * Starts the broker that lives in `dir`, and resolves when it answers. It runs until it is stopped.
+ * One that already runs is left as it is, whatever the options.
+ */
+export async function startBroker(dir: string, options: StartOptions = {}): Promise<LocalBroker> {
+  dir = resolve(dir);
+  mkdirSync(dir, { recursive: true, mode: 0o700 });
+  return exclusively(join(dir, "start"), async () => {
+    const running = await runningBroker(dir);
+    // It may be on its way down, and then needs a new boot.
+    if (running && (await comesUp(dir, running, options.signal))) return running;
+    await stopBroker(dir);
+    return boot(dir, options);
+  });
+}
+
+export interface StartOptions extends BrokerOptions {
+  /** Gives up the boot, and stops what it had started. */
+  readonly signal?: AbortSignal;
+}
+
+export function runningBroker(dir: string): Promise<LocalBroker | undefined> {
+  const identity = readIdentity(dir);
+  return Promise.resolve(identity && isAlive(dir) ? addressOf(identity) : undefined);
+}
+
+export function stopBroker(dir: string): Promise<void> {
+  return terminate(dir, "SIGTERM");
+}
+
+/** A crash: the broker gets no time to save anything. */
+export function killBroker(dir: string): Promise<void> {
+  return terminate(dir, "SIGKILL");
+}
+
+async function boot(dir: string, options: StartOptions): Promise<LocalBroker> {
+  const server = await obtainServer();
+  const identity = await claimIdentity(dir);
+  const broker = addressOf(identity);
+  // An interrupted first boot can leave a database with no user in it.
+  const seeded = join(dataDir(dir, server), "seeded");
+  if (!existsSync(seeded)) rmSync(dataDir(dir, server), { recursive: true, force: true });
+
+  options.signal?.throwIfAborted();
+  launch(dir, server, configure(dir, server, identity, options));
+  try {
+    if (!(await comesUp(dir, broker, options.signal))) {
+      const log = join(dir, LOG_FILE);
+      // The reason is followed by pages of crash reports.
+      const untilFailure = (readIfPresent(log) ?? "").replace(/(BOOT FAILED(?:\n.*){10})[^]*/, "$1");
+      const reason = tail(untilFailure).replaceAll(identity.password, "[password]");
+      throw new Error(`RabbitMQ ${server.version} did not start. From ${log}:\n${reason}`);
+    }
+  } catch (error) {
+    await (existsSync(seeded) ? stopBroker(dir) : killBroker(dir));
+    throw error;
+  }
+  writeAtomically(seeded, "");
+  return broker;
+}
+
+function addressOf({ username, password, ports }: Identity): LocalBroker {
+  return {
+    amqpUrl: `amqp://${username}:${password}@127.0.0.1:${ports.amqp}`,
+    managementUrl: `http://127.0.0.1:${ports.management}`,
+    username,
+    password,
+  };
+}
+
+async function comesUp(dir: string, broker: LocalBroker, signal?: AbortSignal): Promise<boolean> {
+  const management = new Management({ ...broker, endpoint: broker.managementUrl });
+  const deadline = Date.now() + BOOT_TIMEOUT_MS;
+  while (isAlive(dir) && Date.now() < deadline) {
+    signal?.throwIfAborted();
+    try {
+      await management.get("whoami", 5000);
+      await (await connect(broker.amqpUrl, { timeout: 5000 })).close();
+      return true;
+    } catch {
+      await sleep(150);
+    }
+  }
+  return false;
+}

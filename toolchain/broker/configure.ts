@@ -1,0 +1,80 @@
+import { existsSync, readdirSync } from "node:fs";
+import { delimiter, join, resolve } from "node:path";
+import { writeAtomically } from "../files";
+import type { Identity } from "./identity";
+import type { Server } from "./server";
+
+const DELAY_PLUGIN = "rabbitmq_delayed_message_exchange";
+
+export interface BrokerOptions {
+  /** How often queues report their depth to the HTTP API. Defaults to RabbitMQ's 5 seconds. */
+  readonly statisticsIntervalMs?: number;
+}
+
+/** Each release series has its own data: none can open that of a later one. */
+export function dataDir(dir: string, server: Server): string {
+  return join(dir, `data-${server.version.split(".", 2).join(".")}`);
+}
+
+/** Writes the broker's configuration into `dir`, and returns the environment that points it there. */
+export function configure(
+  dir: string,
+  server: Server,
+  { username, password, ports }: Identity,
+  { statisticsIntervalMs }: BrokerOptions,
+): NodeJS.ProcessEnv {
+  const write = (name: string, lines: string[]): string => {
+    writeAtomically(join(dir, name), `${lines.join("\n")}\n`);
+    return join(dir, name);
+  };
+  const tuning = Object.entries({
+    dead_letter_worker_consumer_prefetch: 1024,
+    collect_statistics_interval: statisticsIntervalMs,
+    quorum_tick_interval: statisticsIntervalMs,
+  }).flatMap(([key, value]) => (value === undefined ? [] : [`{${key}, ${value}}`]));
+  const pluginDir = delayPluginDir();
+
+  return {
+    // Settings meant for another broker on this machine must not reach this one.
+    ...Object.fromEntries(
+      Object.entries(process.env).filter(([name]) => !/^(RABBITMQ_|ERL_|NOTIFY_SOCKET)/.test(name)),
+    ),
+    PATH: server.path,
+    HOME: dir, // for the Erlang cookie
+    ERL_EPMD_ADDRESS: "127.0.0.1",
+    ERL_EPMD_PORT: String(ports.epmd),
+    // In ERL_AFLAGS, these also hold for the short-lived node that RabbitMQ runs while booting.
+    ERL_AFLAGS: "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
+    RABBITMQ_NODENAME: "rabbit@localhost",
+    RABBITMQ_DIST_PORT: String(ports.distribution),
+    RABBITMQ_SCHEDULER_BIND_TYPE: "u",
+    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: "+sbwt none +sbwtdcpu none +sbwtdio none",
+    RABBITMQ_MNESIA_BASE: dataDir(dir, server),
+    RABBITMQ_LOG_BASE: dir,
+    RABBITMQ_LOGS: "-",
+    RABBITMQ_PLUGINS_DIR: [join(server.home, "plugins"), pluginDir].filter(Boolean).join(delimiter),
+    RABBITMQ_CONF_ENV_FILE: join(dir, "rabbitmq-env.conf"), // absent, so that the machine's isn't read
+    RABBITMQ_ENABLED_PLUGINS_FILE: write("enabled_plugins", [
+      `[rabbitmq_management${pluginDir ? `, ${DELAY_PLUGIN}` : ""}].`,
+    ]),
+    RABBITMQ_ADVANCED_CONFIG_FILE: write("advanced.config", [`[{rabbit, [${tuning.join(", ")}]}].`]),
+    RABBITMQ_CONFIG_FILES: join(dir, "conf.d"),
+    RABBITMQ_CONFIG_FILE: write("rabbitmq.conf", [
+      `listeners.tcp.1 = 127.0.0.1:${ports.amqp}`,
+      "management.tcp.ip = 127.0.0.1",
+      `management.tcp.port = ${ports.management}`,
+      `default_user = ${username}`,
+      `default_pass = ${password}`,
+      "log.console.use_colors = off",
+    ]),
+  };
+}
+
+function delayPluginDir(): string | undefined {
+  const dir = process.env.RABBITMQ_DELAY_PLUGIN_DIR;
+  if (!dir) return undefined;
+  if (!existsSync(dir) || !readdirSync(dir).some((name) => name.startsWith(DELAY_PLUGIN))) {
+    throw new Error(`RABBITMQ_DELAY_PLUGIN_DIR is "${dir}": name the folder that holds ${DELAY_PLUGIN}-*.ez`);
+  }
+  return resolve(dir);
+}

@@ -1,0 +1,46 @@
+import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { delimiter, dirname, join } from "node:path";
+import which from "which";
+import { INSTALL_CONDA, condaPackage } from "../conda";
+
+/** An installation of RabbitMQ. */
+export interface Server {
+  /** Holds sbin/ and plugins/. */
+  readonly home: string;
+  readonly version: string;
+  /** A PATH on which Erlang is found. */
+  readonly path: string;
+}
+
+/** Finds the wanted version of RabbitMQ, and installs it if need be. */
+export async function obtainServer(): Promise<Server> {
+  const wanted = process.env.RABBITMQ_DELAY_BROKER_VERSION || "4.2";
+  if (!/^\d+\.\d+(\.\d+)?$/.test(wanted)) {
+    throw new Error(`RABBITMQ_DELAY_BROKER_VERSION is "${wanted}": write it like "4.2" or "3.13"`);
+  }
+  const path = process.env.PATH ?? "";
+  const onPath = findServer(path);
+  if (onPath && `${onPath.version}.`.startsWith(`${wanted}.`)) return onPath;
+
+  const prefix = await condaPackage("rabbitmq-server", wanted);
+  const server = prefix ? findServer(join(prefix, "bin") + delimiter + path) : onPath;
+  if (!server) throw new Error(`there is no RabbitMQ ${wanted}: put its rabbitmq-server on PATH, or ${INSTALL_CONDA}`);
+  if (!prefix) console.error(`Using RabbitMQ ${server.version} from PATH. To get ${wanted}, ${INSTALL_CONDA}.`);
+  return server;
+}
+
+/** Looks behind the packager's wrapper: Debian's switches to the rabbitmq user and its folders. */
+export function findServer(path: string): Server | undefined {
+  const command = which.sync("rabbitmq-server", { path, nothrow: true });
+  if (!command || !which.sync("epmd", { path, nothrow: true })) return undefined;
+  const base = dirname(dirname(realpathSync(command)));
+  for (const place of ["sbin", "lib/rabbitmq/bin", "libexec/sbin"]) {
+    const script = join(base, place, "rabbitmq-server");
+    if (!existsSync(script)) continue;
+    const home = dirname(dirname(realpathSync(script)));
+    const plugins = existsSync(join(home, "plugins")) ? readdirSync(join(home, "plugins")) : [];
+    const version = plugins.map((name) => /^rabbit_common-(\d+\.\d+\.\d+)/.exec(name)?.[1]).find(Boolean);
+    if (version) return { home, version, path };
+  }
+  return undefined;
+}
