@@ -1,3 +1,4 @@
+import { randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -11,6 +12,7 @@ import { exclusively, readIfPresent, writeAtomically } from "./files";
 import { tail } from "./run";
 
 const BOOT_TIMEOUT_MS = 120_000;
+const DATA_ID_FILE = "data-id";
 
 export interface LocalBroker {
   /** With credentials, without a vhost. */
@@ -55,6 +57,11 @@ export function killBroker(dir: string): Promise<void> {
   return terminate(dir, "SIGKILL");
 }
 
+/** Changes when the broker boots with other data: its folder was deleted, or its version changed. */
+export function brokerDataId(dir: string): string {
+  return readIfPresent(join(dir, DATA_ID_FILE)) ?? "";
+}
+
 async function boot(dir: string, options: StartOptions): Promise<LocalBroker> {
   const server = await obtainServer();
   const identity = await claimIdentity(dir);
@@ -77,7 +84,8 @@ async function boot(dir: string, options: StartOptions): Promise<LocalBroker> {
     await (existsSync(seeded) ? stopBroker(dir) : killBroker(dir));
     throw error;
   }
-  writeAtomically(seeded, "");
+  const dataId = readIfPresent(seeded) ?? randomUUID();
+  for (const file of [seeded, join(dir, DATA_ID_FILE)]) writeAtomically(file, dataId);
   return broker;
 }
 
