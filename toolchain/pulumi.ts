@@ -35,7 +35,9 @@ export async function preparePulumi(stateDir: string): Promise<LocalPulumi> {
       ...process.env,
       PATH: path.filter(Boolean).join(delimiter),
       PULUMI_HOME: provider.home,
-      PULUMI_BACKEND_URL: `file://${resolve(stateDir)}`,
+      // Otherwise each checkpoint has an .attrs file that is rewritten in place. A kill can leave that empty,
+      // and then every command fails with "failed to load checkpoint: EOF".
+      PULUMI_BACKEND_URL: `file://${resolve(stateDir)}?metadata=skip`,
       PULUMI_CONFIG_PASSPHRASE: "",
       PULUMI_CONFIG_PASSPHRASE_FILE: undefined,
       PULUMI_SKIP_UPDATE_CHECK: "true",
