@@ -34,7 +34,7 @@ function ask<Response>(send: (done: (error: ServiceError | null, response: Respo
 }
 
 function difference(response: rpc.DiffResponse): Difference {
-  const replaces = response.getReplacesList().sort();
+  const replaces = [...new Set(response.getReplacesList())].sort();
   return {
     changes: response.getChanges() === rpc.DiffResponse.DiffChanges.DIFF_SOME,
     replaces,

@@ -95,8 +95,9 @@ export function asInputs(schema: Schema, state: Properties, olds?: Properties): 
   for (const [key, { type }] of Object.entries(schema)) {
     const [value, old] = [state[key] ?? null, olds?.[key]];
     if (olds ? old === undefined : isBlank(value)) continue;
-    inputs[key] =
-      typeof type === "object" && isObject(value) ? asInputs(type, value, isObject(old) ? old : undefined) : value;
+    if (!isObject(value)) inputs[key] = value;
+    else if (typeof type === "object") inputs[key] = asInputs(type, value, isObject(old) ? old : undefined);
+    else inputs[key] = Object.fromEntries(Object.entries(value).filter(([name]) => !isObject(old) || name in old));
   }
   return inputs;
 }
