@@ -12,7 +12,8 @@ export function projectName(dir: string): string | undefined {
 
 /** Whether the file backend in `stateDir` has a stack, named as "stack" or "organization/project/stack". */
 export function hasStack(stateDir: string, programDir: string, name: string): boolean {
-  const [stack, project = projectName(programDir)] = name.split("/").reverse();
+  const [stack, project = projectName(programDir), organization = "organization"] = name.split("/").reverse();
+  if (organization !== "organization") return false; // the only one that a file backend has
   return project !== undefined && existsSync(join(stateDir, ".pulumi/stacks", project, `${stack}.json`));
 }
 
