@@ -1,7 +1,8 @@
-import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, readdirSync, realpathSync } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
 import which from "which";
 import { INSTALL_CONDA, condaPackage } from "../conda";
+import { writeAtomically } from "../files";
 
 /** An installation of RabbitMQ. */
 export interface Server {
@@ -23,10 +24,17 @@ export async function obtainServer(): Promise<Server> {
   if (onPath && `${onPath.version}.`.startsWith(`${wanted}.`)) return onPath;
 
   const prefix = await condaPackage("rabbitmq-server", wanted);
+  if (prefix) quotePrefix(prefix);
   const server = prefix ? findServer(join(prefix, "bin") + delimiter + path) : onPath;
   if (!server) throw new Error(`there is no RabbitMQ ${wanted}: put its rabbitmq-server on PATH, or ${INSTALL_CONDA}`);
   if (!prefix) console.error(`Using RabbitMQ ${server.version} from PATH. To get ${wanted}, ${INSTALL_CONDA}.`);
   return server;
+}
+
+/** conda writes its prefix into this script without quotes, which fails if the path has a space. */
+function quotePrefix(prefix: string): void {
+  const script = join(prefix, "lib/rabbitmq/sbin/rabbitmq-defaults");
+  writeAtomically(script, readFileSync(script, "utf8").replace(/^SYS_PREFIX=(\/.*)$/m, 'SYS_PREFIX="$1"'), 0o755);
 }
 
 /** Looks behind the packager's wrapper: Debian's switches to the rabbitmq user and its folders. */
