@@ -1,0 +1,54 @@
+import { formatDuration } from "./duration";
+import type { QueueType } from "./model";
+
+/** Every derived name. Brokers hold objects under these names, so none may change. */
+
+export const DEFAULT_NAMESPACE = "rabbitmq-delay";
+export const MAX_NAME_BYTES = 255;
+
+export const PROBE_KEY = "rabbitmq-delay.probe";
+/** No "x-" in front: a headers exchange would ignore it. */
+export const PROBE_HEADERS = { "rabbitmq-delay-probe": "true" } as const;
+
+export const names = {
+  parked: (namespace: string) => `${namespace}.parked`,
+  parkingPolicy: (namespace: string, exchange: string) => `${namespace}.park.${exchange}`,
+  probes: (namespace: string) => `${namespace}.probes`,
+  smokeRun: (namespace: string, id: string) => `${namespace}.smoke.${id}`,
+
+  entry: (component: string) => `${component}.entry`,
+  standby: (component: string) => `${component}.standby`,
+  shield: (component: string) => `${component}.shield`,
+  gate: (component: string) => `${component}.gate`,
+  headersGate: (component: string) => `${component}.gate.headers`,
+  handover: (component: string, id: string) => `${component}.ho.${id}`,
+  toQueue: (component: string, queue: string) => `${component}.to.${queue}`,
+  wait: (component: string, delayMs: number, type: QueueType) =>
+    `${component}.wait.${formatDuration(delayMs)}${type === "classic" ? ".classic" : ""}`,
+
+  due: (component: string) => `${component}.due`,
+  pluginSibling: (component: string) => `${component}.probe`,
+
+  deadLetterExchange: (component: string) => `${component}.dlx`,
+  unmatched: (component: string) => `${component}.dlx.unmatched`,
+  deadLetterQueue: (component: string) => `${component}.dead`,
+  settings: (queue: string) => `${queue}.settings`,
+} as const;
+
+/** Matches every wait queue that a component has or ever had. */
+export function waitQueuePattern(component: string): string {
+  return `^${escapeRegex(component)}\\.wait\\.[0-9][0-9dhms]*(\\.classic)?$`;
+}
+
+export function exactPattern(...objectNames: string[]): string {
+  return `^(${objectNames.map(escapeRegex).join("|")})$`;
+}
+
+/** Patterns are stored on the broker and read by both PCRE and JavaScript, so the escaping is fixed here. */
+function escapeRegex(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
+export function byteLength(text: string): number {
+  return new TextEncoder().encode(text).length;
+}

@@ -1,0 +1,68 @@
+import { Policies } from "./effective";
+import type { Binding, BrokerObject, Exchange, Policy, Queue, Target, Topology } from "./model";
+import { groupBy, indexByKey, keyOf, referencesOf, targetsOf } from "./objects";
+
+export interface Step {
+  /** One object, or a switch's standby binding and then its main one. */
+  readonly objects: readonly BrokerObject[];
+  readonly after: readonly Step[];
+}
+
+/**
+ * Orders a topology downstream first: a binding or policy that sends messages somewhere comes after all that
+ * carries them on from there. Exchanges and queues come first, since they do nothing until then.
+ */
+export function creationOrder(topology: Topology): Step[] {
+  const nodes = indexByKey<Exchange | Queue>([...topology.exchanges, ...topology.queues]);
+  const policies = new Policies(topology.policies);
+  const governing = new Map([...nodes].map(([key, node]) => [key, policies.governing(node)]));
+  const governed = groupBy(nodes.values(), (node) => governing.get(keyOf(node))?.name ?? "");
+  const outgoing = groupBy(topology.bindings, ({ source }) => source);
+  const switches = groupBy(
+    topology.bindings.filter(({ side }) => side),
+    ({ destination }) => destination,
+  );
+
+  function neededBy(targets: readonly Target[]): BrokerObject[] {
+    const keys = new Set(targets.map(keyOf));
+    const needed: BrokerObject[] = [];
+    for (const key of keys) {
+      const node = nodes.get(key);
+      if (!node) continue;
+      const policy = governing.get(key);
+      needed.push(
+        node,
+        ...(policy ? [policy] : []),
+        ...(node.kind === "exchange" ? (outgoing.get(node.name) ?? []) : []),
+      );
+      for (const next of targetsOf(node)) keys.add(keyOf(next));
+    }
+    return needed;
+  }
+
+  function prerequisites(edge: Binding | Policy): BrokerObject[] {
+    const subjects = edge.kind === "policy" ? (governed.get(edge.name) ?? []) : [];
+    const ends = referencesOf(edge).flatMap((end) => nodes.get(keyOf(end)) ?? []);
+    return [...subjects, ...ends, ...neededBy([edge, ...subjects].flatMap(targetsOf))];
+  }
+
+  const ordered: Step[] = [];
+  const steps = new Map<BrokerObject, Step | undefined>();
+
+  /** Undefined for a step that is under way, which is how a loop through a rejection is cut. */
+  function visit(object: BrokerObject): Step | undefined {
+    if (steps.has(object)) return steps.get(object);
+    const objects = object.kind === "binding" && object.side ? (switches.get(object.destination) ?? []) : [object];
+    for (const member of objects) steps.set(member, undefined);
+    const needs = objects.flatMap((member) =>
+      member.kind === "binding" || member.kind === "policy" ? prerequisites(member) : [],
+    );
+    const step = { objects, after: [...new Set(needs.map(visit))].filter((earlier) => earlier !== undefined) };
+    for (const member of objects) steps.set(member, step);
+    ordered.push(step);
+    return step;
+  }
+
+  [...nodes.values(), ...topology.bindings, ...topology.policies].forEach(visit);
+  return ordered;
+}

@@ -1,0 +1,77 @@
+import {
+  type Binding,
+  type BrokerObject,
+  type Component,
+  type ExchangeType,
+  PLUGIN_EXCHANGE_TYPE,
+  type Target,
+} from "./model";
+import { names } from "./names";
+import { binding, exchange, topologyOf } from "./objects";
+import { catchProbes, type LengthLimits, planGate, planShield, planWaitQueue } from "./shapes";
+
+/** The plugin delivers at once when x-delay is larger. */
+export const MAX_PLUGIN_DELAY_MS = 2 ** 32 - 1;
+/** amqplib sends a smaller number as a signed byte, and the plugin then delivers at once. */
+export const MIN_PLUGIN_DELAY_MS = 128;
+
+export type Engine = "queues" | "plugin";
+
+export interface DelayedExchangeSpec extends LengthLimits {
+  readonly type: ExchangeType;
+  readonly engine: Engine;
+  readonly delays: readonly number[];
+  readonly forceDestroy: boolean;
+}
+
+/** The exchange that consumers bind to. */
+export function dueExchangeName(name: string, engine: Engine): string {
+  return engine === "plugin" ? name : names.due(name);
+}
+
+export function planDelayedExchange(name: string, namespace: string, spec: DelayedExchangeSpec): Component {
+  const delaysMs = [...spec.delays].sort((a, b) => a - b);
+  const plan = spec.engine === "plugin" ? planPlugin : planQueues;
+  return {
+    kind: "DelayedExchange",
+    name,
+    forceDestroy: spec.forceDestroy,
+    delivery: { entry: name, delaysMs, destination: { kind: "exchange", name: dueExchangeName(name, spec.engine) } },
+    topology: topologyOf(plan(name, namespace, { ...spec, delays: delaysMs })),
+  };
+}
+
+/** entry → a wait queue for each x-delay → gate → the consumers' exchange */
+function planQueues(name: string, namespace: string, spec: DelayedExchangeSpec): BrokerObject[] {
+  return [
+    exchange(name, "headers", { alternate: names.parked(namespace), role: "internal" }),
+    ...bindDelay(name, 0, { kind: "exchange", name: names.gate(name) }),
+    ...spec.delays.flatMap((delayMs) => {
+      const wait = planWaitQueue(name, delayMs, "quorum");
+      return [wait, ...bindDelay(name, delayMs, wait)];
+    }),
+    planShield(name, spec),
+    ...planGate(name, namespace, names.due(name)),
+    exchange(names.due(name), spec.type),
+  ];
+}
+
+/** To a headers exchange, 5000 and "5000" differ. */
+function bindDelay(entry: string, delayMs: number, target: Target): Binding[] {
+  return [delayMs, String(delayMs)].map((delay) =>
+    binding(entry, target, "", { "x-match": "all-with-x", "x-delay": delay }),
+  );
+}
+
+/**
+ * No alternate exchange: it would get a copy of every message at once.
+ * The sibling takes the probes when every key on the real exchange would reach a consumer.
+ */
+function planPlugin(name: string, namespace: string, spec: DelayedExchangeSpec): BrokerObject[] {
+  const sibling = names.pluginSibling(name);
+  return [
+    { ...exchange(name, PLUGIN_EXCHANGE_TYPE), arguments: { "x-delayed-type": spec.type } },
+    { ...exchange(sibling, PLUGIN_EXCHANGE_TYPE, { role: "internal" }), arguments: { "x-delayed-type": "direct" } },
+    catchProbes(sibling, namespace),
+  ];
+}

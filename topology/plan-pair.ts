@@ -1,0 +1,78 @@
+import type { BrokerObject, Component, Queue, QueueType, Source, Table } from "./model";
+import { names } from "./names";
+import { binding, exchange, table, topologyOf } from "./objects";
+import type { Overflow } from "./plan-plain";
+import {
+  catchProbes,
+  ENDLESS_DELIVERIES,
+  type LengthLimits,
+  lengthLimits,
+  planQueueSettings,
+  planSources,
+} from "./shapes";
+
+/** RabbitMQ 4's own default. Stating it makes 3.13, which has none, behave the same. */
+const DEFAULT_DELIVERY_LIMIT = 20;
+
+export interface PairSpec extends LengthLimits {
+  readonly from: readonly Source[];
+  readonly queueType: QueueType;
+  readonly messageTtl?: number;
+  readonly overflow: Overflow;
+  readonly deliveryLimit?: number;
+  readonly deadLetterQueue?: string;
+  readonly deadLetterRoutes: readonly { readonly pattern: string; readonly queue: string }[];
+  readonly retention?: number;
+  readonly forceDestroy: boolean;
+}
+
+/** sources → work queue → dead-letter exchange → the queues whose patterns match, or else the main one */
+export function planPair(name: string, namespace: string, spec: PairSpec): Component {
+  const dlx = names.deadLetterExchange(name);
+  const unmatched = names.unmatched(name);
+  const work = queueOfType(name, spec.queueType, "work");
+  const planDeadLetters = (queue: string, source: string, pattern?: string): BrokerObject[] => [
+    queueOfType(queue, "quorum", "dead"),
+    planQueueSettings(queue, deadLetterSettings(spec)),
+    binding(source, { kind: "queue", name: queue }, pattern),
+  ];
+  return {
+    kind: "DeadLetterPair",
+    name,
+    forceDestroy: spec.forceDestroy,
+    sources: spec.from,
+    topology: topologyOf([
+      ...planSources(spec.from, work),
+      work,
+      planQueueSettings(name, workSettings(dlx, spec)),
+      exchange(dlx, "topic", { alternate: unmatched, role: "internal" }),
+      // A fence that a killed update left in the work queue expires into the probe sink.
+      catchProbes(dlx, namespace),
+      exchange(unmatched, "fanout", { alternate: names.parked(namespace), role: "internal" }),
+      ...planDeadLetters(spec.deadLetterQueue ?? names.deadLetterQueue(name), unmatched),
+      ...spec.deadLetterRoutes.flatMap(({ queue, pattern }) => planDeadLetters(queue, dlx, pattern)),
+    ]),
+  };
+}
+
+/** All else is a policy, so the queue is never replaced and an existing one can be adopted. */
+function queueOfType(name: string, type: QueueType, role: Queue["role"]): Queue {
+  return { kind: "queue", name, role, arguments: { "x-queue-type": type } };
+}
+
+function workSettings(dlx: string, spec: PairSpec): Table {
+  // The broker skips a whole policy that has a key which the queue's type lacks.
+  const quorum = spec.queueType === "quorum";
+  return table({
+    "dead-letter-exchange": dlx,
+    "dead-letter-strategy": quorum && spec.overflow === "reject-publish" ? "at-least-once" : undefined,
+    "delivery-limit": quorum ? (spec.deliveryLimit ?? DEFAULT_DELIVERY_LIMIT) : undefined,
+    "message-ttl": spec.messageTtl,
+    overflow: spec.overflow,
+    ...lengthLimits(spec),
+  });
+}
+
+function deadLetterSettings(spec: PairSpec): Table {
+  return table({ overflow: "reject-publish", "delivery-limit": ENDLESS_DELIVERIES, "message-ttl": spec.retention });
+}
