@@ -1,0 +1,30 @@
+import { BrokerError, type Connection } from "./management";
+
+export const AMQP_ENDPOINT_KEY = "rabbitmq-delay:amqpEndpoint";
+
+type ConfigLookup = (key: string) => string | undefined;
+
+/** Reads the broker as @pulumi/rabbitmq does: from the stack's config, and then from the environment. */
+export function configuredConnection(config: ConfigLookup): Partial<Connection> {
+  const read = (key: string, variable: string): string | undefined =>
+    config(`rabbitmq:${key}`) || process.env[variable];
+  const settings = {
+    endpoint: read("endpoint", "RABBITMQ_ENDPOINT")?.trim(),
+    username: read("username", "RABBITMQ_USERNAME"),
+    password: read("password", "RABBITMQ_PASSWORD"),
+    insecure: /^(1|t|true)$/i.test(read("insecure", "RABBITMQ_INSECURE") ?? ""),
+    cacertFile: read("cacertFile", "RABBITMQ_CACERT"),
+    clientcertFile: read("clientcertFile", "RABBITMQ_CLIENTCERT"),
+    clientkeyFile: read("clientkeyFile", "RABBITMQ_CLIENTKEY"),
+    proxy: read("proxy", "RABBITMQ_PROXY"),
+    amqpEndpoint: config(AMQP_ENDPOINT_KEY)?.trim(),
+  };
+  return Object.fromEntries(Object.entries(settings).filter(([, value]) => value));
+}
+
+export function parseAmqpEndpoint(text: string): URL {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  if (url?.hostname && ["amqp:", "amqps:"].includes(url.protocol)) return url;
+  // The value is left out: it may hold a password.
+  throw new BrokerError(`${AMQP_ENDPOINT_KEY} is not an AMQP address: write it like "amqps://rabbit.example.com:5671"`);
+}

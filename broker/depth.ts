@@ -1,0 +1,57 @@
+import { BrokerError, apiPath } from "./management";
+import type { LiveVhost } from "./live-vhost";
+
+/** With RabbitMQ's default intervals, the management API's figures are up to 10 s old. */
+export const STATISTICS_LAG_MS = 11_000;
+
+/** A sample of the management API's statistics. */
+export interface Sample {
+  readonly total: number;
+  readonly unacknowledged: number;
+  /** Dead letters that no queue has confirmed yet. */
+  readonly held: number;
+}
+
+/** `ready` and `consumers` are exact; the rest is as old as the last sample. */
+export interface Depth extends Omit<Sample, "total"> {
+  readonly ready: number;
+  readonly consumers: number;
+}
+
+interface QueueStatistics {
+  readonly messages?: number;
+  readonly messages_unacknowledged?: number;
+  readonly messages_dlx?: number;
+}
+
+export async function readSample(vhost: LiveVhost, queue: string): Promise<Sample> {
+  const found = await vhost.api.find<QueueStatistics>(apiPath`queues/${vhost.name}/${queue}`);
+  return {
+    total: Number(found?.messages) || 0,
+    unacknowledged: Number(found?.messages_unacknowledged) || 0,
+    held: Number(found?.messages_dlx) || 0,
+  };
+}
+
+export async function readDepth(vhost: LiveVhost, queue: string): Promise<Depth> {
+  const channel = await vhost.channel();
+  const { messageCount, consumerCount } = await channel.checkQueue(queue).catch((error: Error) => {
+    throw new BrokerError(`cannot count the messages in queue "${queue}": ${error.message}`);
+  });
+  await channel.close();
+  const { unacknowledged, held } = await readSample(vhost, queue);
+  return { ready: messageCount, consumers: consumerCount, unacknowledged, held };
+}
+
+export function messagesIn({ ready, unacknowledged, held }: Depth): number {
+  return ready + unacknowledged + held;
+}
+
+/** The plugin keeps messages on the node that took them, and this counts only the node that answers. */
+export async function countDelayed(vhost: LiveVhost, exchange: string): Promise<number> {
+  const found = await vhost.api.find<{ messages_delayed?: number }>(apiPath`exchanges/${vhost.name}/${exchange}`);
+  if (found && found.messages_delayed === undefined) {
+    throw new BrokerError(`cannot count the messages in exchange "${exchange}": enable the delayed-message plugin`);
+  }
+  return found?.messages_delayed ?? 0;
+}

@@ -1,0 +1,80 @@
+import { randomBytes } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import { Policies } from "../topology/effective";
+import type { Component, Exchange, Manifest, Policy, Topology } from "../topology/model";
+import { names } from "../topology/names";
+import { binding, exchange, indexByKey, keyOf } from "../topology/objects";
+import type { LiveVhost } from "./live-vhost";
+
+/** A queue learns of a changed policy a moment after the broker has confirmed it. */
+const POLICY_SETTLE_MS = 1000;
+
+const KEY = "dead-letter-routing-key";
+const ALTERNATE = "alternate-exchange";
+
+export interface Handover {
+  readonly tier: string;
+  /** The planned policy that leads from the gate to the destination. */
+  readonly exit: Policy;
+  /** The same policy, unless there is a second gate. */
+  readonly gate: Policy;
+  readonly shield: Policy;
+  readonly from: Outlet;
+  readonly to: Outlet;
+}
+
+interface Outlet {
+  readonly exchange: string;
+  readonly routingKey?: string;
+}
+
+/**
+ * The tiers whose destination and routing key both change, by the key of their exit policy.
+ * They are two policies, and between the two changes a message would reach one destination with the other's key.
+ */
+export function pendingHandovers({ components }: Manifest, live: Topology): Map<string, Handover> {
+  const handovers = new Map<string, Handover>();
+  for (const tier of components.filter(({ kind }) => kind === "DelayTier")) {
+    const from = outletOf(tier, live);
+    const to = outletOf(tier, tier.topology);
+    if (!from || !to || from.exchange === to.exchange || from.routingKey === to.routingKey) continue;
+    const [gate, shield] = [names.gate, names.shield].map((nameOf) =>
+      tier.topology.policies.find(({ name }) => name === nameOf(tier.name)),
+    );
+    const exit = tier.topology.policies.find(({ definition }) => definition[ALTERNATE] === to.exchange);
+    if (gate && shield && exit) handovers.set(keyOf(exit), { tier: tier.name, exit, gate, shield, from, to });
+  }
+  return handovers;
+}
+
+function outletOf({ name }: Component, topology: Topology): Outlet | undefined {
+  const policies = indexByKey(topology.policies);
+  const read = (policy: string, key: string): string | undefined =>
+    policies.get(`policy ${policy}`)?.definition[key]?.toString();
+  const next = read(names.gate(name), ALTERNATE);
+  const onward = next === names.headersGate(name) ? read(next, ALTERNATE) : next;
+  return onward === undefined ? undefined : { exchange: onward, routingKey: read(names.shield(name), KEY) };
+}
+
+/** While the key changes, an exchange behind the gate sends each key to its own destination. */
+export async function handOver(vhost: LiveVhost, { tier, exit, gate, shield, from, to }: Handover): Promise<void> {
+  const [keyed, other] = from.routingKey === undefined ? [to, from] : [from, to];
+  const name = names.handover(tier, randomBytes(2).toString("hex"));
+  await vhost.declare(exchange(name, "direct", { alternate: other.exchange }));
+  await vhost.declare(binding(name, { kind: "exchange", name: keyed.exchange }, keyed.routingKey));
+  await vhost.declare({ ...exit, definition: { [ALTERNATE]: name } });
+  if (gate !== exit) await vhost.declare(gate);
+  await vhost.declare(shield);
+  await sleep(POLICY_SETTLE_MS);
+  await vhost.declare(exit);
+}
+
+export function spentHandovers(components: readonly Component[], live: Topology): Exchange[] {
+  const prefixes = new Set(
+    components.filter(({ kind }) => kind === "DelayTier").map(({ name }) => names.handover(name, "")),
+  );
+  const planned = indexByKey(components.flatMap(({ topology }) => topology.exchanges));
+  return live.exchanges.filter(
+    (found) => /\.[0-9a-f]{4}$/.test(found.name) && prefixes.has(found.name.slice(0, -4)) && !planned.has(keyOf(found)),
+  );
+}

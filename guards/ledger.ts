@@ -1,0 +1,22 @@
+import type { Component, Manifest } from "../topology/model";
+import type { Ledger } from "./state";
+
+/** How many updates in a row may be killed before what the first one created is forgotten. */
+const REVISIONS_KEPT = 10;
+
+export function readLedger(text: string): Ledger {
+  return JSON.parse(text) as Ledger;
+}
+
+export function advance(ledger: Ledger, previous: Manifest, next: Manifest): Ledger {
+  const unchanged = new Set(next.components.map((component) => JSON.stringify(component)));
+  const components = previous.components.filter((component) => !unchanged.has(JSON.stringify(component)));
+  if (components.length === 0) return ledger;
+  const revision = ledger.revision + 1;
+  return { ...ledger, revision, superseded: [...ledger.superseded, { revision, components }].slice(-REVISIONS_KEPT) };
+}
+
+/** From oldest to newest. */
+export function supersededSince(ledger: Ledger, revision: number): Component[] {
+  return ledger.superseded.filter((entry) => entry.revision > revision).flatMap(({ components }) => components);
+}

@@ -1,0 +1,95 @@
+import type { LiveVhost } from "../broker/live-vhost";
+import { compare } from "../topology/drift";
+import {
+  type BrokerObject,
+  type Component,
+  type Manifest,
+  PLUGIN_EXCHANGE_TYPE,
+  type Topology,
+} from "../topology/model";
+import {
+  describe,
+  indexByKey,
+  keyOf,
+  label,
+  objectsOf,
+  referencesOf,
+  settingsText,
+  wholeTopology,
+} from "../topology/objects";
+
+/** Every vhost is created with these. */
+const BUILT_IN_EXCHANGES = ["amq.direct", "amq.fanout", "amq.headers", "amq.match", "amq.topic"];
+
+export interface Preflight {
+  readonly manifest: Manifest;
+  readonly live: Topology;
+  /** What this stack declared before, by key. */
+  readonly former: ReadonlyMap<string, BrokerObject>;
+  /** What this update deletes, by key. */
+  readonly leaving: ReadonlyMap<string, BrokerObject>;
+  readonly dependentComponents: readonly string[];
+}
+
+/** Refuses a plan that this broker can't carry out, before any of it is tried. */
+export async function preflight(vhost: LiveVhost, check: Preflight): Promise<void> {
+  const hasPlugin = (await vhost.overview()).exchange_types.some(({ name }) => name === PLUGIN_EXCHANGE_TYPE);
+  const found = indexByKey(objectsOf(check.live));
+  const planned = indexByKey(objectsOf(wholeTopology(check.manifest.components)));
+  const lines = check.manifest.components.flatMap((component) => {
+    const deferred = check.dependentComponents.includes(label(component));
+    return [
+      ...(hasPlugin ? [] : needsPlugin(component)),
+      ...conflicts(component, found, check.former),
+      ...(deferred
+        ? []
+        : missingReferences(component, (key) => planned.has(key) || (found.has(key) && !check.leaving.has(key)))),
+      ...foreignPluginDestination(component, found, planned),
+    ].map((text) => `  ${label(component)}: ${text}`);
+  });
+  if (lines.length > 0) throw new Error([`Nothing was changed in vhost "${vhost.name}":`, ...lines].join("\n"));
+}
+
+function needsPlugin({ topology }: Component): string[] {
+  if (!topology.exchanges.some(({ type }) => type === PLUGIN_EXCHANGE_TYPE)) return [];
+  return [
+    'engine is "plugin", but this broker lacks the rabbitmq_delayed_message_exchange plugin: enable it, or use engine: "queues"',
+  ];
+}
+
+/** A queue of our own may be replaced once it is empty. An exchange never is: that would drop its bindings. */
+function conflicts(
+  { topology }: Component,
+  found: ReadonlyMap<string, BrokerObject>,
+  former: ReadonlyMap<string, BrokerObject>,
+): string[] {
+  const adopted = topology.queues.filter((queue) => !former.has(keyOf(queue)));
+  return compare([...topology.exchanges, ...adopted], found).different.map(
+    ({ planned, live }) =>
+      `${describe(planned)} exists as ${settingsText(live)} and can't become ${settingsText(planned)}: match what exists, or choose another name`,
+  );
+}
+
+function missingReferences({ kind, topology }: Component, exists: (key: string) => boolean): string[] {
+  if (kind === "VirtualHost") return [];
+  const missing = objectsOf(topology)
+    .flatMap(referencesOf)
+    .filter((end) => !exists(keyOf(end)) && !(end.kind === "exchange" && BUILT_IN_EXCHANGES.includes(end.name)));
+  return [...new Set(missing.map(describe))].map(
+    (end) =>
+      `${end} would not exist: check the name, declare it on the VirtualHost, or add dependsOn if another resource creates it`,
+  );
+}
+
+function foreignPluginDestination(
+  { delivery }: Component,
+  found: ReadonlyMap<string, BrokerObject>,
+  planned: ReadonlyMap<string, BrokerObject>,
+): string[] {
+  const key = delivery && keyOf(delivery.destination);
+  const destination = key && !planned.has(key) ? found.get(key) : undefined;
+  if (destination?.kind !== "exchange" || destination.type !== PLUGIN_EXCHANGE_TYPE) return [];
+  return [
+    `${describe(destination)} is a plugin exchange, so parking would copy its messages: declare it as a DelayedExchange`,
+  ];
+}

@@ -1,0 +1,42 @@
+import type { Connection } from "../broker/management";
+import type { Component, Manifest } from "../topology/model";
+
+/** What the guards keep in Pulumi state. Later releases must go on reading all of it. */
+
+export const BEFORE_GUARD_TYPE = "pulumi-nodejs:dynamic/rabbitmq-delay:Before";
+export const AFTER_GUARD_TYPE = "pulumi-nodejs:dynamic/rabbitmq-delay:After";
+
+export interface GuardInputs {
+  /** A Manifest as JSON. */
+  readonly manifest: string;
+  readonly connection: Connection;
+  readonly usesStackConfig: boolean;
+}
+
+export interface BeforeInputs extends GuardInputs {
+  /** Components with a dependsOn: an exchange or queue that they name may be created later in the same update. */
+  readonly dependentComponents: readonly string[];
+}
+
+export interface Guarded extends GuardInputs {
+  /** A Ledger as JSON. Before writes it and After reads it. */
+  readonly ledger: string;
+}
+
+/**
+ * What recent updates replaced. An update can be killed between the two guards, so After's own state
+ * doesn't know all that may be on the broker.
+ */
+export interface Ledger {
+  readonly revision: number;
+  /** False for a vhost that was there before us. */
+  readonly ownsVhost: boolean;
+  readonly superseded: readonly { readonly revision: number; readonly components: readonly Component[] }[];
+}
+
+export function readManifest(text: string): Manifest {
+  const manifest = JSON.parse(text) as Manifest;
+  if (manifest.format !== 1)
+    throw new Error("this stack was deployed by a newer pulumi-rabbitmq-delay: upgrade the package");
+  return manifest;
+}
