@@ -1,0 +1,58 @@
+import * as pulumi from "@pulumi/pulumi";
+import type * as rabbitmq from "@pulumi/rabbitmq";
+import { configuredConnection } from "../broker/connection";
+import type { Connection } from "../broker/management";
+
+/** A broker's management API, with the settings of @pulumi/rabbitmq's provider. */
+export interface BrokerArgs {
+  /** Such as "https://rabbit.example.com:15671". */
+  readonly endpoint: pulumi.Input<string>;
+  readonly username: pulumi.Input<string>;
+  /** Always stored as a secret. */
+  readonly password: pulumi.Input<string>;
+
+  /** Such as "amqps://rabbit.example.com:5671". Defaults to the endpoint's host and the port that it reports. */
+  readonly amqpEndpoint?: pulumi.Input<string>;
+
+  /** Trust any certificate. Defaults to false. */
+  readonly insecure?: pulumi.Input<boolean>;
+  readonly cacertFile?: pulumi.Input<string>;
+  readonly clientcertFile?: pulumi.Input<string>;
+  readonly clientkeyFile?: pulumi.Input<string>;
+  /** A proxy for the management API. AMQP goes direct. */
+  readonly proxy?: pulumi.Input<string>;
+}
+
+export interface BrokerAccess {
+  readonly broker: Partial<BrokerArgs>;
+  readonly usesStackConfig: boolean;
+}
+
+export const REQUIRED_SETTINGS = ["endpoint", "username", "password"] as const satisfies (keyof Connection)[];
+
+/** The named broker, or else that of the provider passed in, or else the stack's. */
+export function brokerAccess(
+  named: BrokerArgs | undefined,
+  provider: pulumi.ProviderResource | undefined,
+): BrokerAccess {
+  if (named) return { broker: named, usesStackConfig: false };
+  const configured = configuredConnection((key) => pulumi.runtime.getConfig(key));
+  if (!provider) return { broker: configured, usesStackConfig: true };
+  return {
+    broker: { ...settingsOf(provider as rabbitmq.Provider), amqpEndpoint: configured.amqpEndpoint },
+    usesStackConfig: false,
+  };
+}
+
+/** Only its settings are taken. If the provider itself were used, moving it in the program would replace everything. */
+function settingsOf(provider: rabbitmq.Provider & { insecure?: pulumi.Output<unknown> }): BrokerArgs {
+  const { endpoint, username, password, cacertFile, clientcertFile, clientkeyFile, proxy } = provider;
+  const optional = { cacertFile, clientcertFile, clientkeyFile, proxy } as Partial<BrokerArgs>;
+  return {
+    ...optional,
+    endpoint,
+    username,
+    password,
+    insecure: provider.insecure?.apply((value) => value === true || value === "true"),
+  };
+}

@@ -1,0 +1,107 @@
+import type * as pulumi from "@pulumi/pulumi";
+import * as z from "zod";
+import type { Component, ExchangeType } from "../topology/model";
+import {
+  type DelayedExchangeSpec,
+  dueExchangeName,
+  type Engine,
+  MAX_PLUGIN_DELAY_MS,
+  MIN_PLUGIN_DELAY_MS,
+  planDelayedExchange,
+} from "../topology/plan-delayed-exchange";
+import { DeferredComponent } from "./deferred-component";
+import { shortName } from "./draft";
+import { type Duration, ExchangeHandle, type TwoSided } from "./handles";
+import * as schemas from "./schemas";
+import { draftOf, type VirtualHost } from "./virtual-host";
+
+export interface DelayedExchangeArgs {
+  readonly vhost: VirtualHost;
+
+  /** How due messages are routed to consumers. It can't change once deployed. */
+  readonly type: ExchangeType;
+
+  /**
+   * Defaults to "queues", which needs no plugin. It can't change once deployed.
+   *
+   * WARNING: "plugin" keeps waiting messages on one node, can lose them in a crash, and ends with RabbitMQ 4.2.
+   */
+  readonly engine?: Engine;
+
+  /**
+   * The delays that publishers may ask for in `x-delay`, besides 0. The "queues" engine needs at least one,
+   * and parks a message with any other. The plugin takes any delay, and smoke tests measure these.
+   */
+  readonly delays?: readonly Duration[];
+
+  /** Refuse publishers once this many messages wait for one delay. "queues" only. Defaults to no limit. */
+  readonly maxLength?: number;
+
+  /** Refuse publishers once the bodies that wait for one delay are this large. "queues" only. Defaults to no limit. */
+  readonly maxLengthBytes?: number;
+
+  /**
+   * Let an update or destroy delete messages that still wait. Defaults to false.
+   *
+   * WARNING: those messages are never delivered.
+   */
+  readonly forceDestroy?: boolean;
+}
+
+function schema(engine: Engine): z.ZodType<DelayedExchangeSpec> {
+  const plugin = engine === "plugin";
+  const pluginRange = {
+    minMs: MIN_PLUGIN_DELAY_MS,
+    maxMs: MAX_PLUGIN_DELAY_MS,
+    why: ", or the plugin delivers at once",
+  };
+  const delays = schemas
+    .list(schemas.duration(plugin ? pluginRange : {}))
+    .refine((all) => plugin || all.length > 0, 'list the delays that publishers use, such as ["5m", "1h"]')
+    .check(
+      z.superRefine(refuseRepeats, {
+        when: ({ value }) => Array.isArray(value) && value.length <= schemas.MAX_LIST_LENGTH,
+      }),
+    );
+  const limit = plugin ? z.undefined('the plugin has no limits, so remove it or use engine "queues"') : schemas.count;
+  return z.strictObject({
+    vhost: z.unknown(),
+    type: schemas.exchangeType,
+    engine: z.enum(["queues", "plugin"]).default("queues"),
+    delays: delays.prefault([]),
+    maxLength: limit.optional(),
+    maxLengthBytes: limit.optional(),
+    forceDestroy: schemas.forceDestroy,
+  });
+}
+
+function refuseRepeats(delays: readonly unknown[], context: z.RefinementCtx): void {
+  delays.forEach((delay, index) => {
+    const first = delays.indexOf(delay);
+    if (typeof delay === "number" && first < index) {
+      context.addIssue({ code: "custom", path: [index], message: `it is the same as delays[${first}], so remove one` });
+    }
+  });
+}
+
+/** Delays each message by its own `x-delay` header, in milliseconds. */
+export class DelayedExchange extends DeferredComponent implements TwoSided {
+  /** The exchange to publish to. It has the component's name. */
+  readonly entry: ExchangeHandle;
+
+  /** The exchange that consumers bind to: "<name>.due", or the entry itself with the plugin. */
+  readonly due: ExchangeHandle;
+
+  constructor(name: string, args: DelayedExchangeArgs, opts?: pulumi.ComponentResourceOptions) {
+    const draft = draftOf(`DelayedExchange "${shortName(name)}"`, args);
+    const { vhost, namespace } = draft.spec;
+    super("DelayedExchange", `${shortName(name)}@${vhost}`, opts);
+    const { engine = "queues" } = args;
+    const plan = (spec: DelayedExchangeSpec): Component => planDelayedExchange(name, namespace, spec);
+    const deployed = this.track(
+      draft.declare({ kind: "DelayedExchange", name }, schema(engine), args, plan, opts?.dependsOn),
+    );
+    this.entry = new ExchangeHandle(vhost, shortName(name), deployed);
+    this.due = new ExchangeHandle(vhost, dueExchangeName(shortName(name), engine), deployed);
+  }
+}

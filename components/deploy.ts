@@ -1,0 +1,86 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { BrokerObject, Component, Manifest } from "../topology/model";
+import { indexByKey, keyOf, label, objectsOf, referencesOf, wholeTopology } from "../topology/objects";
+import { creationOrder } from "../topology/order";
+import type { BrokerArgs } from "./broker-access";
+import { TOKEN_PREFIX, urnSafe } from "./deferred-component";
+import type { Draft } from "./draft";
+import { Guard } from "./guard";
+import { provision, provisionProvider, provisionVhost } from "./provision";
+
+/** Before guard → vhost → every object, downstream first → After guard. */
+export function deploy(draft: Draft, manifest: Manifest): void {
+  const { vhost } = manifest;
+  const { dependsOn, protect } = draft.options;
+  const broker = draft.access.broker as BrokerArgs;
+
+  // It has no parent, so nothing that a user does to the program changes a URN below it.
+  const parent = new pulumi.ComponentResource(`${TOKEN_PREFIX}Topology`, urnSafe(vhost));
+  const inputs = {
+    manifest: JSON.stringify(manifest),
+    connection: pulumi.secret(broker),
+    usesStackConfig: draft.access.usesStackConfig,
+  };
+  const dependentComponents = manifest.components
+    .filter((component) => draft.declared.get(component)?.dependsOn)
+    .map(label);
+  const before = new Guard("before", urnSafe(vhost), { ...inputs, dependentComponents }, { parent, dependsOn });
+
+  const provider = provisionProvider(vhost, broker, { parent, dependsOn });
+  const root = manifest.existing ? before : provisionVhost(vhost, { parent, provider, dependsOn: before });
+  const resources = provisionObjects(draft, manifest, root, { parent, provider });
+
+  draft.vhost.resolve([root]);
+  for (const [component, pending] of draft.declared) {
+    pending.resolve(objectsOf(component.topology).flatMap((object) => resources.get(keyOf(object)) ?? []));
+  }
+
+  const all = [before, root, ...resources.values()];
+  // The program can still fail, in code that waited for our outputs. After must then remove nothing.
+  const unlessFailed = pulumi
+    .all(all.map(({ urn }) => urn))
+    .apply(() => new Promise<pulumi.Resource[]>((resolve) => pulumi.log.hasErrors() || resolve(all)));
+  new Guard(
+    "after",
+    urnSafe(vhost),
+    { ...inputs, ledger: before.ledger },
+    { parent, protect, dependsOn: unlessFailed },
+  );
+}
+
+function provisionObjects(
+  draft: Draft,
+  manifest: Manifest,
+  root: pulumi.Resource,
+  opts: pulumi.CustomResourceOptions,
+): Map<string, pulumi.CustomResource> {
+  const topology = wholeTopology(manifest.components);
+  const ours = indexByKey(objectsOf(topology));
+  const owners = new Map(
+    manifest.components.flatMap((component) =>
+      objectsOf(component.topology).map((object) => [object, component] as const),
+    ),
+  );
+  const resources = new Map<string, pulumi.CustomResource>();
+  const resourcesOf = (objects: readonly BrokerObject[]): pulumi.Resource[] =>
+    objects.flatMap((object) => resources.get(keyOf(object)) ?? []);
+
+  /** A user's dependsOn holds back only what names someone else's object. More could wait for itself. */
+  function userDependencies(object: BrokerObject, owner?: Component): pulumi.ResourceOptions["dependsOn"] {
+    return owner && referencesOf(object).some((end) => !ours.has(keyOf(end)))
+      ? draft.declared.get(owner)?.dependsOn
+      : undefined;
+  }
+
+  for (const step of creationOrder(topology)) {
+    for (const object of step.objects) {
+      const dependsOn = [root, ...resourcesOf([...step.after.flatMap(({ objects }) => objects), ...step.objects])];
+      const options = pulumi.mergeOptions(
+        { ...opts, dependsOn },
+        { dependsOn: userDependencies(object, owners.get(object)) },
+      );
+      resources.set(keyOf(object), provision(manifest.vhost, object, options));
+    }
+  }
+  return resources;
+}

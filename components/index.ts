@@ -1,0 +1,10 @@
+export type { ExchangeType, QueueType } from "../topology/model";
+export type { Engine } from "../topology/plan-delayed-exchange";
+export type { Overflow } from "../topology/plan-plain";
+export type { BrokerArgs } from "./broker-access";
+export { DeadLetterPair, type DeadLetterPairArgs, type DeadLetterRoute } from "./dead-letter-pair";
+export { DelayTier, type DelayTierArgs, type Destination } from "./delay-tier";
+export { DelayedExchange, type DelayedExchangeArgs } from "./delayed-exchange";
+export type { Duration, ExchangeHandle, ExchangeRef, QueueHandle, QueueRef, SourceArgs } from "./handles";
+export type { ExchangeArgs, PolicyArgs, QueueArgs, QueueSettings } from "./plain-args";
+export { VirtualHost, type VirtualHostArgs } from "./virtual-host";

@@ -1,0 +1,70 @@
+import * as pulumi from "@pulumi/pulumi";
+import { lint } from "../topology/lint";
+import type { Problem } from "../topology/model";
+import { groupBy } from "../topology/objects";
+import { planVhost } from "../topology/plan-vhost";
+import { deploy } from "./deploy";
+import type { Draft } from "./draft";
+
+/** What one run of a program has declared. The Automation API runs many in one process, each with its own stack. */
+class Program {
+  readonly #vhosts = new Set<string>();
+  readonly #resourceNames = new Map<string, number>();
+  #drafts: Draft[] = [];
+
+  add(draft: Draft): void {
+    const { vhost } = draft.spec;
+    if (this.#vhosts.has(vhost)) {
+      draft.problems.push({
+        subject: `VirtualHost "${vhost}"`,
+        text: "the vhost is claimed twice: share one VirtualHost",
+      });
+    }
+    this.#vhosts.add(vhost);
+    if (this.#drafts.push(draft) === 1) whenProgramEnds(() => this.#finish());
+  }
+
+  /** A duplicate gets a name of its own, so that it is reported with the other problems and not by the engine. */
+  resourceName(type: string, name: string): string {
+    const seen = (this.#resourceNames.get(`${type} ${name}`) ?? 0) + 1;
+    this.#resourceNames.set(`${type} ${name}`, seen);
+    return seen === 1 ? name : `${name}#${seen}`;
+  }
+
+  #finish(): void {
+    const drafts = this.#drafts;
+    this.#drafts = [];
+    for (const draft of drafts) draft.sealed = true;
+    // A program that threw has declared half a topology, and the rest must not be taken as removed.
+    if (pulumi.log.hasErrors() || process.exitCode) return;
+
+    const plans = drafts.map((draft) => ({ draft, manifest: planVhost(draft.spec, [...draft.declared.keys()]) }));
+    const reports = plans.flatMap(({ draft, manifest }) =>
+      report([...draft.problems, ...lint(manifest)], manifest.vhost),
+    );
+    if (reports.length > 0) throw new pulumi.RunError(reports.join("\n"));
+    for (const { draft, manifest } of plans) deploy(draft, manifest);
+  }
+}
+
+function report(problems: readonly Problem[], vhost: string): string[] {
+  return [...groupBy(problems, ({ subject }) => subject)].flatMap(([subject, own]) => [
+    `${subject}${subject.startsWith("VirtualHost") ? "" : ` in vhost "${vhost}"`} is invalid:`,
+    ...new Set(own.map(({ text }) => `  ${text}`)),
+  ]);
+}
+
+/** Under the CLI, Node runs out of work when the program has ended. Inline and under mocks, it never does. */
+function whenProgramEnds(finish: () => void): void {
+  if (process.env.PULUMI_NODEJS_MONITOR) process.once("beforeExit", finish);
+  else setImmediate(finish);
+}
+
+const programs = new WeakMap<object, Program>();
+
+export function currentProgram(): Program {
+  const run = pulumi.runtime.getStackResource() ?? programs;
+  const program = programs.get(run) ?? new Program();
+  programs.set(run, program);
+  return program;
+}

@@ -1,0 +1,86 @@
+import * as pulumi from "@pulumi/pulumi";
+import * as rabbitmq from "@pulumi/rabbitmq";
+import type { Binding, BrokerObject } from "../topology/model";
+import { canonical } from "../topology/objects";
+import type { BrokerArgs } from "./broker-access";
+import { urnSafe } from "./deferred-component";
+
+/** The only file that knows @pulumi/rabbitmq's quirks. */
+
+export function provisionProvider(vhost: string, broker: BrokerArgs, opts: pulumi.ResourceOptions): rabbitmq.Provider {
+  const { endpoint, username, insecure, cacertFile, clientcertFile, clientkeyFile } = broker;
+  // The provider marks neither of these secret, and a proxy's address may hold a password.
+  const secrets = { password: pulumi.secret(broker.password), proxy: broker.proxy && pulumi.secret(broker.proxy) };
+  return new rabbitmq.Provider(
+    urnSafe(vhost),
+    { endpoint, username, insecure, cacertFile, clientcertFile, clientkeyFile, ...secrets },
+    opts,
+  );
+}
+
+/** Deleting a vhost deletes all in it, so only the guard does that. */
+export function provisionVhost(vhost: string, opts: pulumi.CustomResourceOptions): rabbitmq.VHost {
+  return new rabbitmq.VHost(urnSafe(vhost), { name: vhost }, { ...opts, retainOnDelete: true });
+}
+
+/**
+ * Creating adopts a live object, so a changed logical name would "create" it and then delete it. Logical names
+ * therefore come from the object's identity alone. Inputs are plain: an unknown one previews as a replacement.
+ */
+export function provision(
+  vhost: string,
+  object: BrokerObject,
+  opts: pulumi.CustomResourceOptions,
+): pulumi.CustomResource {
+  const id = urnSafe(`${object.kind === "binding" ? bindingName(object) : object.name}@${vhost}`);
+  switch (object.kind) {
+    case "exchange": {
+      const settings = { type: object.type, durable: true, arguments: asText(object.arguments) };
+      return new rabbitmq.Exchange(id, { vhost, name: object.name, settings }, opts);
+    }
+    case "queue": {
+      // `arguments` would send numbers as text. Any change deletes a queue first, unless it is retained.
+      const settings = { durable: true, argumentsJson: canonical(object.arguments) };
+      return new rabbitmq.Queue(id, { vhost, name: object.name, settings }, { ...opts, retainOnDelete: true });
+    }
+    case "policy": {
+      const { name, pattern, applyTo, priority } = object;
+      const policy = { pattern, applyTo, priority, definition: asText(object.definition) ?? {} };
+      return new rabbitmq.Policy(id, { vhost, name, policy }, opts);
+    }
+    case "binding": {
+      const { source, destination, destinationType, side } = object;
+      const args = {
+        vhost,
+        source,
+        destination,
+        destinationType,
+        routingKey: object.routingKey || undefined,
+        argumentsJson: argumentsJson(object),
+      };
+      // By default the new binding comes first, and duplicates messages until the old one goes.
+      return new rabbitmq.Binding(id, args, { ...opts, deleteBeforeReplace: side !== undefined });
+    }
+  }
+}
+
+/** A switch's binding keeps its name when it moves, so that it is replaced in place and in order. */
+function bindingName(binding: Binding): string {
+  if (binding.side) return `${binding.source}/switch`;
+  const headers = argumentsJson(binding);
+  return [
+    binding.source,
+    binding.destinationType,
+    binding.destination,
+    JSON.stringify(binding.routingKey) + (headers ?? ""),
+  ].join("/");
+}
+
+function argumentsJson(binding: Binding): string | undefined {
+  return Object.keys(binding.arguments).length > 0 ? canonical(binding.arguments) : undefined;
+}
+
+function asText(table: Binding["arguments"]): Record<string, string> | undefined {
+  const entries = Object.entries(table).map(([key, value]) => [key, String(value)] as const);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}

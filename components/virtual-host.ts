@@ -1,0 +1,146 @@
+import * as pulumi from "@pulumi/pulumi";
+import * as z from "zod";
+import { DEFAULT_NAMESPACE } from "../topology/names";
+import { planExchange, planPolicy, planQueue } from "../topology/plan-plain";
+import { brokerAccess, type BrokerArgs, REQUIRED_SETTINGS } from "./broker-access";
+import { DeferredComponent } from "./deferred-component";
+import { Draft, shortName } from "./draft";
+import { ExchangeHandle, QueueHandle } from "./handles";
+import { parseArgs } from "./parse-args";
+import {
+  type ExchangeArgs,
+  exchangeSchema,
+  type PolicyArgs,
+  policySchema,
+  type QueueArgs,
+  queueSchema,
+} from "./plain-args";
+import { currentProgram } from "./program";
+import * as schemas from "./schemas";
+
+export interface VirtualHostArgs {
+  /** The vhost's name on the broker, such as "/". Defaults to the component's name. */
+  readonly name?: string;
+
+  /** Use a vhost that exists, and never create or delete it. Defaults to false. */
+  readonly existing?: boolean;
+
+  /** Defaults to the stack's rabbitmq:endpoint, rabbitmq:username and rabbitmq:password. */
+  readonly broker?: BrokerArgs;
+
+  /**
+   * Starts the names of the parking and probe objects. Stacks that share a vhost each need their own.
+   * It can't change once deployed. Defaults to "rabbitmq-delay".
+   */
+  readonly namespace?: string;
+
+  /**
+   * Let an update or destroy delete any message in this vhost. Defaults to false.
+   *
+   * WARNING: those messages are never delivered.
+   */
+  readonly forceDestroy?: boolean;
+}
+
+const BROKER_KEYS = [
+  ...REQUIRED_SETTINGS,
+  "amqpEndpoint",
+  "insecure",
+  "cacertFile",
+  "clientcertFile",
+  "clientkeyFile",
+  "proxy",
+];
+
+const schema = z.strictObject({
+  name: schemas.vhostName,
+  existing: z.boolean().default(false),
+  namespace: schemas.objectName.default(DEFAULT_NAMESPACE),
+  forceDestroy: schemas.forceDestroy,
+  // Only the keys are checked, so that no value is ever shown.
+  broker: z.strictObject(Object.fromEntries(BROKER_KEYS.map((key) => [key, z.unknown().optional()]))).optional(),
+});
+
+const drafts = new WeakMap<object, Draft>();
+
+/** A vhost, with the guards that keep an update from deleting its messages. */
+export class VirtualHost extends DeferredComponent {
+  /** Resolves once the vhost exists. */
+  readonly name: pulumi.Output<string>;
+
+  readonly #draft: Draft;
+
+  constructor(name: string, args: VirtualHostArgs = {}, opts?: pulumi.ComponentResourceOptions) {
+    super("VirtualHost", shortName(name), opts);
+    const vhost = shortName(args.name ?? name);
+    // A broker given as a URL would be shown with its password.
+    const broker = typeof args.broker === "string" ? "…" : args.broker;
+    const { spec, problems = [] } = parseArgs(schema, { ...args, broker, name: args.name ?? name });
+    const access = brokerAccess(args.broker, this.getProvider("rabbitmq:index/vHost:VHost"));
+    for (const key of REQUIRED_SETTINGS.filter((required) => !access.broker[required])) {
+      const command = `pulumi config set ${key === "password" ? "--secret " : ""}rabbitmq:${key}`;
+      problems.push(args.broker ? `broker.${key} is missing: add it` : `rabbitmq:${key} is missing: run "${command}"`);
+    }
+
+    const { existing = false, namespace = DEFAULT_NAMESPACE, forceDestroy = false } = spec ?? {};
+    this.#draft = new Draft({ vhost, namespace, existing, forceDestroy }, access, {
+      dependsOn: opts?.dependsOn,
+      protect: opts?.protect,
+    });
+    this.#draft.problems.push(...problems.map((text) => ({ subject: `VirtualHost "${vhost}"`, text })));
+    drafts.set(this, this.#draft);
+    currentProgram().add(this.#draft);
+    this.name = this.track(this.#draft.vhost).apply(() => vhost);
+  }
+
+  /** Declares a durable exchange. */
+  exchange(name: string, args: ExchangeArgs, opts?: DependsOn): ExchangeHandle {
+    const { vhost } = this.#draft.spec;
+    const pending = this.#draft.declare(
+      { kind: "Exchange", name },
+      exchangeSchema(vhost),
+      args,
+      (spec) => planExchange(name, spec),
+      opts?.dependsOn,
+    );
+    return new ExchangeHandle(vhost, shortName(name), pending.deployed);
+  }
+
+  /** Declares a durable queue and its bindings. */
+  queue(name: string, args: QueueArgs = {}, opts?: DependsOn): QueueHandle {
+    const { vhost } = this.#draft.spec;
+    const pending = this.#draft.declare(
+      { kind: "Queue", name },
+      queueSchema(vhost),
+      args,
+      (spec) => planQueue(name, spec),
+      opts?.dependsOn,
+    );
+    return new QueueHandle(vhost, shortName(name), pending.deployed);
+  }
+
+  /** Declares a policy for queues. */
+  policy(name: string, args: PolicyArgs, opts?: DependsOn): void {
+    const { vhost } = this.#draft.spec;
+    this.#draft.declare(
+      { kind: "Policy", name },
+      policySchema(vhost),
+      args,
+      (spec) => planPolicy(name, spec),
+      opts?.dependsOn,
+    );
+  }
+}
+
+/** For naming an exchange or queue that another resource creates. */
+export type DependsOn = Pick<pulumi.ResourceOptions, "dependsOn">;
+
+/** @internal */
+export function draftOf(subject: string, args: { readonly vhost: VirtualHost } | undefined): Draft {
+  const draft = args?.vhost && drafts.get(args.vhost);
+  if (!draft)
+    throw new pulumi.RunError(
+      `${subject} is invalid:\n  vhost is not a VirtualHost: pass the result of new VirtualHost(…)`,
+    );
+  return draft;
+}
