@@ -1,0 +1,16 @@
+import { forEachDeployedVhost } from "../broker/deployed-stack";
+import { prune as pruneVhost } from "../broker/prune";
+import { print, stackCommand, type StackOptions } from "./stack-command";
+
+export const prune = stackCommand("prune", "remove the retired wait queues that are proved empty").action(
+  async (options: StackOptions) => {
+    const perVhost = await forEachDeployedVhost(options, async (vhost, manifest) =>
+      (await pruneVhost(vhost, manifest)).map((result) => ({ vhost: vhost.name, ...result })),
+    );
+    const queues = perVhost.flat();
+    const lines = queues.map(({ vhost, queue, removed, reason }) =>
+      removed ? `removed: [${vhost}] ${queue}` : `kept: [${vhost}] ${queue}: ${reason}`,
+    );
+    print(options, { queues }, lines.join("\n") || "No retired queues.");
+  },
+);

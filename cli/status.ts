@@ -1,0 +1,35 @@
+import { forEachDeployedVhost } from "../broker/deployed-stack";
+import { type ComponentStatus, readStatus } from "../broker/status";
+import { print, stackCommand, type StackOptions } from "./stack-command";
+import { formatTable } from "./table";
+
+export const status = stackCommand("status", "count each component's messages and consumers").action(
+  async (options: StackOptions) => {
+    const components = (await forEachDeployedVhost(options, readStatus)).flat();
+    print(options, { components }, formatStatus(components));
+  },
+);
+
+function formatStatus(components: readonly ComponentStatus[]): string {
+  const table = formatTable(
+    ["VHOST", "COMPONENT", "KIND", "WAITING", "HELD", "PARKED", "DEAD-LETTERED", "CONSUMERS"],
+    components.map((one) => [
+      one.vhost,
+      one.name,
+      one.kind,
+      one.waiting,
+      one.held,
+      one.parked,
+      one.deadLettered,
+      one.consumers,
+    ]),
+  );
+  const notes = components.flatMap(({ vhost, queues }) =>
+    queues
+      .filter(({ retired, missing }) => retired || missing)
+      .map(({ name, missing, messages }) =>
+        missing ? `missing: [${vhost}] ${name}` : `retired: [${vhost}] ${name}, ${messages} waiting`,
+      ),
+  );
+  return [table, notes.join("\n")].filter(Boolean).join("\n\n");
+}

@@ -1,0 +1,51 @@
+import { messagesIn, readDepth, readSample, STATISTICS_LAG_MS } from "../broker/depth";
+import { poll } from "../broker/poll";
+import { retiredQueues } from "../topology/drift";
+import type { Component, Queue } from "../topology/model";
+import { describe, keyOf } from "../topology/objects";
+import { failed, type Finding, warning } from "./check";
+import type { Inspection } from "./inspection";
+
+/** Looks at what is in a component's queues, and at who consumes them. */
+export async function checkQueues(component: Component, inspection: Inspection): Promise<Finding[]> {
+  const retired = retiredQueues(component, inspection.live);
+  const queues = [...component.topology.queues, ...retired].filter(
+    (queue) => queue.role !== "probes" && inspection.found.has(keyOf(queue)),
+  );
+  return (await Promise.all(queues.map((queue) => checkQueue(queue, retired.includes(queue), inspection)))).flat();
+}
+
+async function checkQueue(queue: Queue, isRetired: boolean, { vhost }: Inspection): Promise<Finding[]> {
+  const depth = await readDepth(vhost, queue.name);
+  const findings: Finding[] = [];
+  if (queue.role === "wait" && depth.consumers > 0) {
+    findings.push(failed(`${describe(queue)} has a consumer, which takes messages early: stop it`));
+  }
+  if (queue.role === "parked" && messagesIn(depth) > 0) {
+    findings.push(
+      warning(
+        `${describe(queue)} holds ${messagesIn(depth)} parked: fix their route or x-delay, then publish them again`,
+      ),
+    );
+  }
+  if (isRetired) {
+    const detail = `${describe(queue)} is retired, with ${messagesIn(depth)} waiting: "pulumi up" or "rabbitmq-delay prune" removes it once empty`;
+    findings.push({ status: "checked", detail });
+  }
+  if (depth.held > 0) {
+    // A dead letter that is on its way counts as held too, but not for long.
+    const { held } = await poll(
+      () => readSample(vhost, queue.name),
+      (sample) => sample.held === 0,
+      STATISTICS_LAG_MS,
+    );
+    if (held > 0) {
+      findings.push(
+        failed(
+          `${describe(queue)} has ${held} held dead letters: make room in the queues behind it, or repair its route out`,
+        ),
+      );
+    }
+  }
+  return findings;
+}

@@ -1,0 +1,92 @@
+import { forEachDeployedVhost, type StackLocation } from "../broker/deployed-stack";
+import type { LiveVhost } from "../broker/live-vhost";
+import { DurationError, formatDuration, parseDuration } from "../topology/duration";
+import type { Component, Manifest } from "../topology/model";
+import { names } from "../topology/names";
+import { keyOf } from "../topology/objects";
+import { type Check, failed, type Finding, type Report } from "./check";
+import { checkDelay, delaysToCheck, type Limits } from "./check-delays";
+import { checkDestination } from "./check-destination";
+import { checkQueues } from "./check-queues";
+import { checkWiring } from "./check-wiring";
+import { inspect, type Inspection } from "./inspection";
+import { Prober } from "./prober";
+
+export const DEFAULT_MAX_WAIT = "1m";
+export const DEFAULT_TOLERANCE = "5s";
+
+export interface SmokeOptions extends StackLocation {
+  readonly maxWait?: string;
+  readonly tolerance?: string;
+}
+
+/** Checks everything that a stack has deployed, and measures its delays side by side. */
+export async function runSmoke(options: SmokeOptions): Promise<Report> {
+  const limits = {
+    maxWaitMs: parseFlag("--max-wait", options.maxWait || DEFAULT_MAX_WAIT, 0),
+    toleranceMs: parseFlag("--tolerance", options.tolerance || DEFAULT_TOLERANCE, 1),
+  };
+  const checks = (await forEachDeployedVhost(options, (vhost, manifest) => checkVhost(vhost, manifest, limits))).flat();
+  return { ok: checks.every(({ status }) => status !== "failed"), checks };
+}
+
+function parseFlag(flag: string, text: string, minMs: number): number {
+  try {
+    const ms = parseDuration(text);
+    if (ms < minMs) throw new DurationError(`use at least ${formatDuration(minMs)}`);
+    return ms;
+  } catch (error) {
+    throw new Error(`${flag} is "${text}": ${(error as Error).message}`, { cause: error });
+  }
+}
+
+async function checkVhost(vhost: LiveVhost, manifest: Manifest, limits: Limits): Promise<Check[]> {
+  const inspection = await inspect(vhost, manifest);
+  const probes = names.probes(manifest.namespace);
+  const prober = inspection.found.has(keyOf({ kind: "exchange", name: probes }))
+    ? await Prober.open(vhost, manifest.namespace)
+    : undefined;
+  await prober?.listenTo(probes);
+  return (
+    await Promise.all(manifest.components.map((component) => checkComponent(component, limits, inspection, prober)))
+  ).flat();
+}
+
+async function checkComponent(
+  component: Component,
+  limits: Limits,
+  inspection: Inspection,
+  prober?: Prober,
+): Promise<Check[]> {
+  const named = (what: string, finding: Finding): Check => ({
+    name: `${component.name}: ${what}`,
+    ...finding,
+    vhost: inspection.vhost.name,
+  });
+  const findings = [
+    ...checkWiring(component, inspection),
+    ...checkDestination(component, inspection),
+    ...(await checkQueues(component, inspection)),
+  ];
+  const sound = findings.every(({ status }) => status !== "failed");
+
+  const delays = delaysToCheck(component, limits).map(async (expectedMs) => {
+    const finding =
+      sound && prober
+        ? await checkDelay(component, expectedMs, limits, inspection, prober)
+        : failed("not probed: repair the other failures first");
+    return named(`delay ${formatDuration(expectedMs)}`, { ...finding, expectedMs });
+  });
+  const setUp = findings.length > 0 || delays.length > 0 ? findings : [{ status: "checked" } as const];
+  return [...(await Promise.all(delays)), ...setUp.map((finding) => named(SUBJECTS[component.kind], finding))];
+}
+
+const SUBJECTS: Readonly<Record<Component["kind"], string>> = {
+  VirtualHost: "parking and probes",
+  Exchange: "exchange",
+  Queue: "queue",
+  Policy: "policy",
+  DelayTier: "wiring",
+  DelayedExchange: "wiring",
+  DeadLetterPair: "dead-lettering",
+};
