@@ -7,7 +7,7 @@ import type { Server } from "./server";
 const DELAY_PLUGIN = "rabbitmq_delayed_message_exchange";
 
 export interface BrokerOptions {
-  /** How often queues report their depth to the HTTP API. Defaults to RabbitMQ's 5 seconds. */
+  /** How often queues report their depth to the HTTP API, which adds up to a second. Defaults to RabbitMQ's 5 seconds. */
   readonly statisticsIntervalMs?: number;
 }
 
@@ -66,8 +66,17 @@ export function configure(
       `default_user = ${username}`,
       `default_pass = ${password}`,
       "log.console.use_colors = off",
+      ...sampling(statisticsIntervalMs),
     ]),
   };
+}
+
+/** The HTTP API picks up what queues report on a timer of its own, in whole seconds. */
+function sampling(intervalMs?: number): string[] {
+  if (intervalMs === undefined) return [];
+  return ["global", "basic", "detailed"].map(
+    (policy) => `management.sample_retention_policies.${policy}.minute = ${Math.ceil(intervalMs / 1000)}`,
+  );
 }
 
 function delayPluginDir(): string | undefined {
