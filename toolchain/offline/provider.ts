@@ -36,7 +36,9 @@ function configure(request: rpc.ConfigureRequest): rpc.ConfigureResponse {
 
 /** A changed address or password never replaces a resource. */
 function diffConfig(request: rpc.DiffRequest): rpc.DiffResponse {
-  const same = isDeepStrictEqual(unpack(request.getOldInputs() ?? request.getOlds()), unpack(request.getNews()));
+  // Newer engines keep notes of their own under __internal.
+  const settings = (config?: Struct): Properties => ({ ...unpack(config), __internal: null });
+  const same = isDeepStrictEqual(settings(request.getOldInputs() ?? request.getOlds()), settings(request.getNews()));
   return new rpc.DiffResponse().setChanges(same ? DIFF_NONE : DIFF_SOME);
 }
 
