@@ -1,43 +1,61 @@
 import { compare, strayBindings } from "../topology/drift";
-import type { Binding, Manifest } from "../topology/model";
-import { indexByKey, keyOf, objectsOf, referencesOf, wholeTopology } from "../topology/objects";
-import { creationOrder } from "../topology/order";
+import type { Binding, BrokerObject, Manifest } from "../topology/model";
+import { groupBy, indexByKey, keyOf, objectsOf, referencesOf, wholeTopology } from "../topology/objects";
+import { creationOrder, type Step } from "../topology/order";
 import { handOver, pendingHandovers } from "./handover";
-import type { LiveBinding, LiveTopology, LiveVhost } from "./live-vhost";
+import type { LiveTopology, LiveVhost } from "./live-vhost";
 
 /**
- * Creates what is missing, corrects policies and sweeps the switches, in the order that Pulumi would.
- * Pulumi acts on its state, which after a killed update is not what the broker has. Its own steps are
- * idempotent, so it can follow this with no harm.
+ * Creates what is missing, corrects policies, and moves and sweeps the switches, downstream first. It acts on
+ * what the broker has, where Pulumi acts on its state, which is wrong after a killed update. Pulumi's own steps
+ * adopt what exists and forgive what is gone, so they can follow this with no harm.
  */
-export async function converge(vhost: LiveVhost, manifest: Manifest, live: LiveTopology): Promise<void> {
+export async function converge(
+  vhost: LiveVhost,
+  manifest: Manifest,
+  live: LiveTopology,
+  inScope: (object: BrokerObject) => boolean = () => true,
+): Promise<void> {
   const planned = wholeTopology(manifest.components);
+  const wanted = objectsOf(planned).filter(inScope);
   const found = indexByKey(objectsOf(live));
-  const { missing, different } = compare(objectsOf(planned), found);
+  const { missing, different } = compare(wanted, found);
   const pending = new Set([
     ...missing,
     ...different.map((pair) => pair.planned).filter(({ kind }) => kind === "policy"),
   ]);
-  const available = new Set([...found.keys(), ...objectsOf(planned).map(keyOf)]);
-  const strays = strayBindings(planned, live.bindings);
+  const available = new Set([...found.keys(), ...wanted.map(keyOf)]);
+  const strays = groupBy(strayBindings(planned, live.bindings), ({ source }) => source);
   const handovers = pendingHandovers(manifest, live);
 
   async function settle(binding: Binding): Promise<void> {
-    await Promise.all(straysOn(binding).map((stray) => vhost.remove(stray)));
+    await Promise.all((strays.get(binding.source) ?? []).map((stray) => vhost.remove(stray)));
     if (pending.has(binding)) await vhost.declare(binding);
   }
-  const straysOn = ({ source }: Binding): LiveBinding[] => strays.filter((stray) => stray.source === source);
 
-  for (const { objects } of creationOrder(planned)) {
-    const [first, main] = objects;
-    if (first?.kind === "binding" && main?.kind === "binding") {
-      // While the main side is unbound, the standby carries the traffic and must not be touched.
-      const standbyCarries = pending.has(main) && straysOn(main).length === 0;
-      for (const binding of standbyCarries ? [main, first] : [first, main]) await settle(binding);
-    } else if (first && referencesOf(first).every((end) => available.has(keyOf(end)))) {
-      const handover = handovers.get(keyOf(first));
-      if (handover) await handOver(vhost, handover);
-      else if (pending.has(first)) await vhost.declare(first);
-    }
+  async function moveSwitch(standby: Binding, main: Binding): Promise<void> {
+    // While the main side is unbound, the standby carries the traffic and must not be touched.
+    const standbyCarries = pending.has(main) && !strays.has(main.source);
+    for (const binding of standbyCarries ? [main, standby] : [standby, main]) await settle(binding);
   }
+
+  async function take({ objects }: Step): Promise<void> {
+    const [first, second] = objects;
+    if (!first || !inScope(first) || !objects.flatMap(referencesOf).every((end) => available.has(keyOf(end)))) return;
+    const handover = handovers.get(keyOf(first));
+    if (first.kind === "binding" && second?.kind === "binding") await moveSwitch(first, second);
+    else if (handover) await handOver(vhost, handover);
+    else if (pending.has(first)) await vhost.declare(first);
+  }
+
+  const taken = new Map<Step, Promise<void>>();
+  for (const step of creationOrder(planned)) {
+    taken.set(
+      step,
+      Promise.all(step.after.flatMap((earlier) => taken.get(earlier) ?? [])).then(() => take(step)),
+    );
+  }
+  // No step may still be writing when a failure is reported.
+  await Promise.allSettled(taken.values());
+  await Promise.all(taken.values());
 }

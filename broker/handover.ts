@@ -1,6 +1,5 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Policies } from "../topology/effective";
 import type { Component, Exchange, Manifest, Policy, Topology } from "../topology/model";
 import { names } from "../topology/names";
 import { binding, exchange, indexByKey, keyOf } from "../topology/objects";

@@ -22,7 +22,7 @@ export function deploy(draft: Draft, manifest: Manifest): void {
     usesStackConfig: draft.access.usesStackConfig,
   };
   const dependentComponents = manifest.components
-    .filter((component) => draft.declared.get(component)?.dependsOn)
+    .filter((component) => draft.declared.get(component)?.dependsOn !== undefined)
     .map(label);
   const before = new Guard("before", urnSafe(vhost), { ...inputs, dependentComponents }, { parent, dependsOn });
 

@@ -47,11 +47,7 @@ export class Draft {
   ): Pending {
     const name = parseArgs(objectName, identity.name, "name");
     const subject = name.problems ? label({ ...identity, name: shortName(identity.name) }) : label(identity);
-    if (this.sealed) {
-      throw new pulumi.RunError(
-        `${subject} was declared after vhost "${this.spec.vhost}" began to deploy: don't wait for its outputs first`,
-      );
-    }
+    if (this.sealed) throw tooLate(subject);
     const parsed = parseArgs(schema, args);
     const pending = new Pending(dependsOn);
     if (name.problems || parsed.problems) {
@@ -66,4 +62,10 @@ export class Draft {
 /** A name that is safe to print, whatever was passed as one. */
 export function shortName(name: unknown): string {
   return typeof name === "string" ? name.slice(0, 255) : "?";
+}
+
+export function tooLate(subject: string): Error {
+  return new pulumi.RunError(
+    `${subject} was declared after the topology began to deploy: declare it without waiting for a component's outputs`,
+  );
 }

@@ -3,6 +3,12 @@ import type * as z from "zod";
 import { ExchangeHandle, QueueHandle } from "./handles";
 
 const MAX_SHOWN_LENGTH = 80;
+const KINDS: Readonly<Record<string, string>> = {
+  int: "a whole number",
+  array: "a list",
+  object: "an object",
+  string: "text",
+};
 
 export type Parsed<T> =
   { readonly spec: T; readonly problems?: undefined } | { readonly spec?: undefined; readonly problems: string[] };
@@ -36,7 +42,7 @@ function fixFor(issue: z.core.$ZodRawIssue): string | undefined {
     case "invalid_value":
       return `use ${issue.values.map((value) => JSON.stringify(value)).join(" or ")}`;
     case "invalid_type":
-      return `pass ${{ int: "a whole number", array: "a list", object: "an object", string: "text" }[issue.expected as string] ?? `a ${issue.expected}`}`;
+      return `pass ${KINDS[issue.expected] ?? `a ${issue.expected}`}`;
     default:
       return undefined;
   }

@@ -4,16 +4,18 @@ import type { Problem } from "../topology/model";
 import { groupBy } from "../topology/objects";
 import { planVhost } from "../topology/plan-vhost";
 import { deploy } from "./deploy";
-import type { Draft } from "./draft";
+import { type Draft, tooLate } from "./draft";
 
 /** What one run of a program has declared. The Automation API runs many in one process, each with its own stack. */
 class Program {
   readonly #vhosts = new Set<string>();
   readonly #resourceNames = new Map<string, number>();
-  #drafts: Draft[] = [];
+  readonly #drafts: Draft[] = [];
+  finished = false;
 
   add(draft: Draft): void {
     const { vhost } = draft.spec;
+    if (this.finished) throw tooLate(`VirtualHost "${vhost}"`);
     if (this.#vhosts.has(vhost)) {
       draft.problems.push({
         subject: `VirtualHost "${vhost}"`,
@@ -33,7 +35,7 @@ class Program {
 
   #finish(): void {
     const drafts = this.#drafts;
-    this.#drafts = [];
+    this.finished = true;
     for (const draft of drafts) draft.sealed = true;
     // A program that threw has declared half a topology, and the rest must not be taken as removed.
     if (pulumi.log.hasErrors() || process.exitCode) return;
@@ -56,15 +58,21 @@ function report(problems: readonly Problem[], vhost: string): string[] {
 
 /** Under the CLI, Node runs out of work when the program has ended. Inline and under mocks, it never does. */
 function whenProgramEnds(finish: () => void): void {
-  if (process.env.PULUMI_NODEJS_MONITOR) process.once("beforeExit", finish);
+  if (runsUnderCli()) process.once("beforeExit", finish);
   else setImmediate(finish);
+}
+
+function runsUnderCli(): boolean {
+  return Boolean(process.env.PULUMI_NODEJS_MONITOR);
 }
 
 const programs = new WeakMap<object, Program>();
 
 export function currentProgram(): Program {
   const run = pulumi.runtime.getStackResource() ?? programs;
-  const program = programs.get(run) ?? new Program();
+  const known = programs.get(run);
+  // Under mocks, one test after another runs a program on the same stack.
+  const program = known && (!known.finished || runsUnderCli()) ? known : new Program();
   programs.set(run, program);
   return program;
 }

@@ -49,7 +49,7 @@ export function provision(
       return new rabbitmq.Policy(id, { vhost, name, policy }, opts);
     }
     case "binding": {
-      const { source, destination, destinationType, side } = object;
+      const { source, destination, destinationType } = object;
       const args = {
         vhost,
         source,
@@ -58,15 +58,13 @@ export function provision(
         routingKey: object.routingKey || undefined,
         argumentsJson: argumentsJson(object),
       };
-      // By default the new binding comes first, and duplicates messages until the old one goes.
-      return new rabbitmq.Binding(id, args, { ...opts, deleteBeforeReplace: side !== undefined });
+      return new rabbitmq.Binding(id, args, opts);
     }
   }
 }
 
-/** A switch's binding keeps its name when it moves, so that it is replaced in place and in order. */
+/** All of a binding is in its name, so Pulumi never replaces one. The Before guard moves a switch's. */
 function bindingName(binding: Binding): string {
-  if (binding.side) return `${binding.source}/switch`;
   const headers = argumentsJson(binding);
   return [
     binding.source,

@@ -8,12 +8,10 @@ import { ExchangeHandle, QueueHandle, type TwoSided } from "./handles";
 
 export const MAX_LIST_LENGTH = 1000;
 
-const shortText = z
-  .string()
-  .refine((text) => byteLength(text) <= MAX_NAME_BYTES, {
-    error: `shorten it to RabbitMQ's limit of ${MAX_NAME_BYTES} bytes`,
-    abort: true,
-  });
+const shortText = z.string().refine((text) => byteLength(text) <= MAX_NAME_BYTES, {
+  error: `shorten it to RabbitMQ's limit of ${MAX_NAME_BYTES} bytes`,
+  abort: true,
+});
 
 export const routingKey = shortText;
 export const newRoutingKey = shortText.refine((key) => key !== "", "leave it out to keep each message's own key");

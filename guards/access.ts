@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { configuredConnection } from "../broker/connection";
 import { LiveVhost } from "../broker/live-vhost";
-import { BrokerError, type Connection } from "../broker/management";
+import { BrokerError } from "../broker/management";
 import type { Manifest } from "../topology/model";
 import { type GuardInputs, readManifest } from "./state";
 
@@ -9,29 +8,28 @@ import { type GuardInputs, readManifest } from "./state";
 export async function withBroker<T>(
   inputs: GuardInputs,
   work: (vhost: LiveVhost, manifest: Manifest) => Promise<T>,
+  ifLockedOut = "",
 ): Promise<T> {
   const manifest = readManifest(inputs.manifest);
   try {
-    return await LiveVhost.use(currentConnection(inputs), manifest.vhost, (vhost) => work(vhost, manifest));
+    return await LiveVhost.use(inputs.connection, manifest.vhost, (vhost) => work(vhost, manifest));
   } catch (error) {
     const { message } = error as Error;
-    const report = new Error(
-      error instanceof BrokerError ? `Refusing to go on with vhost "${manifest.vhost}": ${message}` : message,
-    );
+    const text =
+      error instanceof BrokerError
+        ? `Refusing to go on with vhost "${manifest.vhost}": ${message}. ${error.status === 401 ? ifLockedOut : ""}`
+        : message;
     // Pulumi prints the stack of a failed delete, which would bury the message.
-    throw Object.assign(report, { stack: "" });
+    throw Object.assign(new Error(text.trimEnd()), { stack: "" });
   }
 }
 
-/**
- * A destroy doesn't run the program, so state may hold an old password. The engine hands providers the
- * stack's present config, which is used as long as it names the same broker.
- */
-function currentConnection({ connection, usesStackConfig }: GuardInputs): Connection {
-  if (!usesStackConfig) return connection;
-  const config = JSON.parse(process.env.PULUMI_CONFIG ?? "{}") as Record<string, string | undefined>;
-  const configured = configuredConnection((key) => config[key]);
-  return configured.endpoint === connection.endpoint ? { ...connection, ...configured } : connection;
+/** A delete doesn't run the program, so all it has is the password that the last update stored. */
+export function withStoredBroker(
+  inputs: GuardInputs,
+  work: (vhost: LiveVhost, manifest: Manifest) => Promise<void>,
+): Promise<void> {
+  return withBroker(inputs, work, 'If the password has changed, store the new one with "pulumi up" first.');
 }
 
 /** Whether a guard has work to do. When the broker can't say, the preview goes on and the update reports why. */

@@ -7,7 +7,7 @@ import { hasDrifted } from "../topology/drift";
 import { whatLeaves } from "../topology/leaving";
 import type { Component, Manifest } from "../topology/model";
 import { indexByKey, keyOf, wholeTopology } from "../topology/objects";
-import { needsUpdate, withBroker } from "./access";
+import { needsUpdate, withBroker, withStoredBroker } from "./access";
 import { readLedger, supersededSince } from "./ledger";
 import { type Guarded, readManifest } from "./state";
 import { removeLeaving, tearDown } from "./teardown";
@@ -34,7 +34,7 @@ export const after: dynamic.ResourceProvider<Guarded, Guarded> = {
     }),
 
   delete: (_id, olds) =>
-    withBroker(olds, (vhost, manifest) => tearDown(vhost, manifest, readLedger(olds.ledger).ownsVhost)),
+    withStoredBroker(olds, (vhost, manifest) => tearDown(vhost, manifest, readLedger(olds.ledger).ownsVhost)),
 };
 
 async function finishUpdate(vhost: LiveVhost, manifest: Manifest, former: readonly Component[]): Promise<void> {

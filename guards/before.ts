@@ -1,16 +1,15 @@
 import type { dynamic } from "@pulumi/pulumi";
-import { converge } from "../broker/converge";
 import { countDelayed } from "../broker/depth";
-import { pendingHandovers } from "../broker/handover";
 import type { LiveVhost } from "../broker/live-vhost";
 import { apiPath } from "../broker/management";
 import { compare, hasDrifted } from "../topology/drift";
 import { type Holder, holdsMessages, type Leaving, whatLeaves } from "../topology/leaving";
 import type { Component, Manifest, Topology } from "../topology/model";
 import { indexByKey, keyOf, label, objectsOf, topologyOf, wholeTopology } from "../topology/objects";
-import { needsUpdate, withBroker } from "./access";
+import { needsUpdate, withBroker, withStoredBroker } from "./access";
 import { advance, readLedger, supersededSince } from "./ledger";
 import { preflight } from "./preflight";
+import { prepare } from "./prepare";
 import { describeDelayed, refuse, removeEmpty, requireEmpty } from "./refusal";
 import { type BeforeInputs, type Guarded, type Ledger, readManifest } from "./state";
 import { tearDown } from "./teardown";
@@ -27,6 +26,7 @@ export const before: dynamic.ResourceProvider<BeforeInputs, BeforeInputs & Guard
       const live = await readForUpdate(vhost, manifest);
       const nothing = new Map<string, never>();
       await preflight(vhost, { ...inputs, manifest, live: live ?? topologyOf([]), former: nothing, leaving: nothing });
+      if (live) await prepare(vhost, manifest, nothing);
       const ledger: Ledger = { revision: 0, ownsVhost: !live, superseded: [] };
       return { id: manifest.vhost, outs: { ...inputs, ledger: JSON.stringify(ledger) } };
     }),
@@ -52,15 +52,7 @@ export const before: dynamic.ResourceProvider<BeforeInputs, BeforeInputs & Guard
         await requirePluginsDrained(vhost, previous.components, leaving, replaced, live);
         await requireEmpty(vhost, leaving.holders);
         await removeEmpty(vhost, replaced);
-
-        // Pulumi can't be left to it when its state may be wrong, or when no order of its steps is safe.
-        const known = objectsOf(wholeTopology(manifest.components)).filter((object) => former.has(keyOf(object)));
-        const unsound =
-          hasDrifted(wholeTopology(previous.components), live) ||
-          compare(known, indexByKey(objectsOf(live))).missing.length > 0;
-        if (unsound || replaced.length > 0 || pendingHandovers(manifest, live).size > 0) {
-          await converge(vhost, manifest, await vhost.readExisting());
-        }
+        await prepare(vhost, manifest, former);
       }
       const ownsVhost = !manifest.existing && (ledger.ownsVhost || !live);
       return { outs: { ...news, ledger: JSON.stringify({ ...ledger, ownsVhost }) } };
@@ -68,7 +60,7 @@ export const before: dynamic.ResourceProvider<BeforeInputs, BeforeInputs & Guard
 
   /** The last step of a destroy. After has emptied the vhost, unless no update ever got as far as creating it. */
   delete: (_id, olds) =>
-    withBroker(olds, async (vhost, manifest) => {
+    withStoredBroker(olds, async (vhost, manifest) => {
       const { ownsVhost } = readLedger(olds.ledger);
       await tearDown(vhost, manifest, ownsVhost);
       if (ownsVhost) await vhost.api.delete(apiPath`vhosts/${vhost.name}`);

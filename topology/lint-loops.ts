@@ -7,13 +7,15 @@ export function lintLoops({ components }: Manifest): Problem[] {
   const topology = wholeTopology(components);
   const router = new Router(topology);
   const explored = new Set<string>();
-  const loops = new Map<string, string[]>();
+  const loops: string[][] = [];
+  const looping = new Set<string>();
 
   function follow(hop: Hop, path: readonly string[]): void {
     for (const queue of router.route(hop)) {
       if (path.includes(queue)) {
         const loop = path.slice(path.indexOf(queue));
-        loops.set(JSON.stringify([...loop].sort()), [...loop, queue]);
+        if (!loop.some((member) => looping.has(member))) loops.push([...loop, queue]);
+        for (const member of loop) looping.add(member);
         continue;
       }
       const state = JSON.stringify([queue, hop.envelope]);
@@ -25,7 +27,7 @@ export function lintLoops({ components }: Manifest): Problem[] {
   }
   for (const binding of topology.bindings) follow(sampleFor(binding), []);
 
-  return [...loops.values()].flatMap((loop) => {
+  return loops.flatMap((loop) => {
     const owner = components.find((component) => component.topology.queues.some(({ name }) => name === loop[0]));
     const text = `messages loop (${loop.join(" → ")}), and the broker would drop them: change the destination or its routingKey`;
     return owner ? [{ subject: label(owner), text }] : [];

@@ -12,6 +12,7 @@ export function lintPolicies({ components }: Manifest): Problem[] {
         ? component.topology.queues.flatMap((queue) => plainQueueMistakes(queue, policies))
         : []),
       ...caughtByAnotherShield(component, policies),
+      ...(component.listedQueues ?? []).flatMap((name) => shieldedFromPolicies(name, components)),
     ].map((text) => ({ subject: label(component), text })),
   );
 }
@@ -33,6 +34,11 @@ function caughtByAnotherShield({ topology }: Component, policies: Policies): str
       .find(({ name, priority }) => priority === SHIELD_PRIORITY && !own.has(name));
     return shield ? [`${describe(queue)} has a name that ${describe(shield)} reserves: choose another name`] : [];
   });
+}
+
+function shieldedFromPolicies(queue: string, components: readonly Component[]): string[] {
+  const owner = components.find(({ topology }) => topology.queues.some(({ name, role }) => role && name === queue));
+  return owner ? [`queue "${queue}" of ${label(owner)} takes no other policy: use that component's arguments`] : [];
 }
 
 /** Each of these the broker accepts, and then silently does something else. */

@@ -70,6 +70,8 @@ export interface Component {
   readonly forceDestroy: boolean;
   readonly topology: Topology;
   readonly sources?: readonly Source[];
+  /** The queues that a policy lists by name. */
+  readonly listedQueues?: readonly string[];
   readonly delivery?: Delivery;
 }
 

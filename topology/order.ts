@@ -66,3 +66,10 @@ export function creationOrder(topology: Topology): Step[] {
   [...nodes.values(), ...topology.bindings, ...topology.policies].forEach(visit);
   return ordered;
 }
+
+/** The objects of these steps and of all that they wait for. */
+export function withPrerequisites(last: readonly Step[]): BrokerObject[] {
+  const steps = new Set(last);
+  for (const step of steps) for (const earlier of step.after) steps.add(earlier);
+  return [...steps].flatMap(({ objects }) => objects);
+}

@@ -28,6 +28,7 @@ export interface QueueSpec extends QueueSettingsSpec {
 
 export interface PolicySpec extends QueueSettingsSpec {
   readonly pattern: string;
+  readonly queues?: readonly string[];
   readonly queueType?: QueueType;
   readonly priority: number;
 }
@@ -65,7 +66,7 @@ export function planPolicy(name: string, spec: PolicySpec): Component {
   const topology = topologyOf([
     { kind: "policy", name, pattern, priority, applyTo, definition: policyDefinition(spec) },
   ]);
-  return { kind: "Policy", name, forceDestroy: false, topology };
+  return { kind: "Policy", name, forceDestroy: false, listedQueues: spec.queues, topology };
 }
 
 export function policyDefinition(spec: QueueSettingsSpec): Table {

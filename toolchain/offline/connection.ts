@@ -1,10 +1,12 @@
 import type { Connection } from "../../broker/management";
-import type { Properties } from "./schema";
+import { isObject, type Properties } from "./schema";
 
 /** The provider's configuration, with the official provider's environment variables behind it. */
 export function connectionOf(config: Properties, env = process.env): Connection {
   const optional = (key: string, variable: string): string | undefined => {
-    const value = config[key];
+    // The engine can't know yet that we take no secrets, so those in the configuration come wrapped.
+    const given = config[key];
+    const value = isObject(given) ? given.value : given;
     return typeof value === "string" || typeof value === "boolean" ? String(value) : env[variable];
   };
   const required = (key: string): string => {

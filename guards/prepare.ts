@@ -1,0 +1,40 @@
+import { converge } from "../broker/converge";
+import { pendingHandovers } from "../broker/handover";
+import type { LiveVhost } from "../broker/live-vhost";
+import type { BrokerObject, Manifest } from "../topology/model";
+import { destinationOf, indexByKey, keyOf, objectsOf, wholeTopology } from "../topology/objects";
+import { creationOrder, withPrerequisites } from "../topology/order";
+
+/**
+ * Makes the changes that can't be left to Pulumi. It makes no others: if the update is killed now,
+ * no state knows of them.
+ *
+ * - Moving a switch. Pulumi would need deleteBeforeReplace. Killed halfway, that leaves a binding which
+ *   duplicates messages during the next move, and on engine 3.125 a state that can't be loaded.
+ * - Changing a tier's destination and routing key together.
+ * - Restoring what Pulumi believes to exist, and would therefore build on.
+ */
+export async function prepare(
+  vhost: LiveVhost,
+  manifest: Manifest,
+  former: ReadonlyMap<string, BrokerObject>,
+): Promise<void> {
+  const live = await vhost.readExisting();
+  const found = indexByKey(objectsOf(live));
+  const planned = wholeTopology(manifest.components);
+
+  const lost = objectsOf(planned)
+    .map(keyOf)
+    .filter((key) => former.has(key) && !found.has(key));
+  const present = new Set([...found.keys(), ...lost]);
+  const switches = planned.bindings
+    .filter(({ side, source }) => side && present.has(keyOf({ kind: "exchange", name: source })))
+    .flatMap((binding) => [keyOf(binding), keyOf(destinationOf(binding))]);
+  const shields = new Set([...pendingHandovers(manifest, live).values()].map(({ shield }) => keyOf(shield)));
+  const handovers = withPrerequisites(
+    creationOrder(planned).filter(({ objects }) => objects.some((object) => shields.has(keyOf(object)))),
+  );
+
+  const scope = new Set([...lost, ...switches, ...handovers.map(keyOf)]);
+  await converge(vhost, manifest, live, (object) => scope.has(keyOf(object)));
+}
