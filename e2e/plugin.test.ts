@@ -1,0 +1,103 @@
+import type { App } from "./support/app";
+import { refused, type Stack, succeeded, useStacks } from "./support/stack";
+import { eventually } from "./support/wait";
+
+const createStack = useStacks();
+const hasPlugin = Boolean(process.env.RABBITMQ_DELAY_PLUGIN_DIR);
+
+process.stderr.write(
+  hasPlugin
+    ? "Skipping the test of a broker without the delayed-message plugin: this broker has it.\n"
+    : "Skipping the tests of the plugin engine: set RABBITMQ_DELAY_PLUGIN_DIR to a folder that holds the plugin.\n",
+);
+
+(hasPlugin ? test.skip : test)("without the plugin, the plugin engine says so and names the other engine", async () => {
+  const stack = await createStack();
+
+  const output = refused(
+    await stack.tryUp('new DelayedExchange("later", { vhost, type: "direct", engine: "plugin" });'),
+  );
+
+  expect(output).toContain('lacks the rabbitmq_delayed_message_exchange plugin: enable it, or use engine: "queues"');
+  expect(await stack.admin.vhostExists()).toBe(false);
+});
+
+(hasPlugin ? describe : describe.skip)("the plugin engine", () => {
+  const BINDINGS = {
+    direct: { routingKey: "eu.paid" },
+    topic: { routingKey: "#" },
+    fanout: {},
+    headers: { headers: { region: "eu" } },
+  };
+  const program = ({ without = "", queues = true } = {}) => `
+    for (const [type, binding] of Object.entries(${JSON.stringify(BINDINGS)})) {
+      const from = type === "${without}" ? [] : [{ ...binding, exchange: new DelayedExchange(type, { vhost, type, engine: "plugin", delays: ["2s", "1h"] }) }];
+      if (${queues} || type !== "direct") vhost.queue(type + ".out", { from });
+    }`;
+  let stack: Stack;
+  let app: App;
+  const send = (exchange, delay) => app.publish(exchange, "eu.paid", { headers: { "x-delay": delay, region: "eu" } });
+
+  beforeAll(async () => {
+    stack = await createStack();
+    await stack.up(program());
+    app = await stack.app();
+  });
+
+  test.each(Object.keys(BINDINGS))("serves the publisher of the queues engine on a %s exchange", async (type) => {
+    const inbox = await app.consume(`${type}.out`);
+    const slow = [await send(type, 2000), await send(type, "2000")];
+    const quick = await send(type, 500);
+
+    await inbox.expectExactly([...slow, quick]);
+    await inbox.close();
+    expect(inbox.arrivals[0].id).toBe(quick.id);
+    inbox.expectOnTime(slow, 2000);
+  });
+
+  test("is probed on a sibling exactly where every key would reach a consumer", async () => {
+    const { ok, checks } = await stack.json("smoke");
+
+    expect(ok).toBe(true);
+    const measured = checks.filter(({ status }) => status === "measured");
+    expect(measured.map(({ name, detail = "" }) => [name, detail.includes("sibling")])).toEqual([
+      ["direct: delay 2s", false],
+      ["fanout: delay 2s", true],
+      ["headers: delay 2s", false],
+      ["topic: delay 2s", true],
+    ]);
+    for (const type of Object.keys(BINDINGS)) expect(await app.depth(`${type}.out`)).toBe(0);
+  });
+
+  test("a policy that gives it an alternate exchange fails the smoke tests", async () => {
+    await stack.admin.put("policies", "catch", {
+      pattern: "^direct$",
+      "apply-to": "exchanges",
+      definition: { "alternate-exchange": "amq.fanout" },
+    });
+    const { stdout } = await stack.cli("smoke", "--max-wait", "0s");
+    await stack.admin.delete("policies", "catch");
+
+    expect(stdout).toMatch(/failed: .*exchange "direct" has alternate-exchange amq.fanout.*policy "catch"/);
+  });
+
+  test("messages inside it stop its removal, its queue's removal and a destroy, and still arrive", async () => {
+    const sent = [await send("direct", 30_000), await send("direct", 30_000)];
+
+    for (const result of [
+      await stack.tryUp(program({ without: "direct" })),
+      await stack.tryUp(program({ queues: false })),
+      await stack.destroy(),
+    ]) {
+      expect(refused(result)).toContain('exchange "direct" of DelayedExchange "direct" holds 2 messages');
+    }
+    expect((await stack.json("status")).components).toContainEqual(
+      expect.objectContaining({ name: "direct", waiting: 2 }),
+    );
+    (await app.receive("direct.out", sent)).expectOnTime(sent, 30_000);
+
+    await stack.disconnect();
+    succeeded(await stack.destroy());
+    await eventually(async () => expect(await stack.admin.vhostExists()).toBe(false));
+  });
+});

@@ -1,0 +1,84 @@
+import { randomBytes } from "node:crypto";
+import { apiPath, Management } from "../../broker/management";
+import type { LocalBroker } from "../../toolchain/broker";
+
+export const sharedBroker: LocalBroker = JSON.parse(process.env.E2E_BROKER!);
+
+export const uniqueName = (prefix: string) => `${prefix}-${randomBytes(4).toString("hex")}`;
+
+/** What an operator does by hand. It shares no logic with the code under test, only the HTTP client. */
+export class Admin {
+  readonly api: Management;
+
+  constructor(
+    readonly vhost: string,
+    broker = sharedBroker,
+  ) {
+    this.api = new Management({ ...broker, endpoint: broker.managementUrl });
+  }
+
+  path(kind: string, name?: string) {
+    return name === undefined ? apiPath`${kind}/${this.vhost}` : apiPath`${kind}/${this.vhost}/${name}`;
+  }
+
+  put(kind: string, name: string, body: object) {
+    return this.api.put(this.path(kind, name), body);
+  }
+
+  delete(kind: string, name: string) {
+    return this.api.delete(this.path(kind, name));
+  }
+
+  async names(kind: "queues" | "exchanges" | "policies") {
+    const found = await this.api.get<{ name: string }[]>(`${this.path(kind)}?disable_stats=true`);
+    return found
+      .map(({ name }) => name)
+      .filter((name) => name !== "" && !name.startsWith("amq."))
+      .sort();
+  }
+
+  async bindings() {
+    type Found = {
+      source: string;
+      destination: string;
+      destination_type: string;
+      routing_key: string;
+      properties_key: string;
+    };
+    return (await this.api.get<Found[]>(this.path("bindings"))).filter(({ source }) => source !== "");
+  }
+
+  async unbind(source: string, destination: string) {
+    const matching = (await this.bindings()).filter(
+      (found) => found.source === source && found.destination === destination,
+    );
+    expect(matching).not.toEqual([]);
+    for (const { destination_type: type, properties_key: key } of matching) {
+      await this.api.delete(apiPath`bindings/${this.vhost}/e/${source}/${type[0]}/${destination}/${key}`);
+    }
+  }
+
+  /** Everything that decides where a message goes. */
+  async snapshot() {
+    const policies = await this.api.get<object[]>(this.path("policies"));
+    const lines = [...(await this.bindings()), ...policies].map((object) => JSON.stringify(object)).sort();
+    return { queues: await this.names("queues"), exchanges: await this.names("exchanges"), lines };
+  }
+
+  createVhost() {
+    return this.api.put(this.path("vhosts"), {});
+  }
+
+  deleteVhost() {
+    return this.api.delete(this.path("vhosts"));
+  }
+
+  async vhostExists() {
+    return (await this.api.find(this.path("vhosts"))) !== undefined;
+  }
+
+  async hasPlugin() {
+    const { exchange_types } = await this.api.get<{ exchange_types: { name: string }[] }>("overview");
+    return exchange_types.some(({ name }) => name === "x-delayed-message");
+  }
+}

@@ -1,0 +1,167 @@
+import { spawn } from "node:child_process";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { LocalBroker } from "../../toolchain/broker";
+import { type LocalPulumi, preparePulumi } from "../../toolchain/pulumi";
+import { App } from "./app";
+import { Admin, sharedBroker, uniqueName } from "./broker";
+
+export const ROOT = join(__dirname, "../..");
+
+export interface Result {
+  code: number | null;
+  stdout: string;
+  output: string;
+}
+
+interface Options {
+  vhost?: string;
+  broker?: LocalBroker;
+  /** In place of the broker's own management URL. */
+  endpoint?: string;
+}
+
+/** A user's project with one stack, in a vhost of its own. */
+export class Stack {
+  readonly admin: Admin;
+  dir: string;
+  /** The process of the command that runs now. */
+  pid?: number;
+  #app?: Promise<App>;
+
+  private constructor(
+    readonly home: string,
+    readonly toolchain: LocalPulumi,
+    readonly vhost: string,
+    readonly broker: LocalBroker,
+  ) {
+    this.admin = new Admin(vhost, broker);
+    this.dir = this.checkOut("checkout");
+  }
+
+  static async create({ vhost = uniqueName("shop"), broker = sharedBroker, endpoint }: Options = {}) {
+    const home = join(process.env.E2E_DIR!, uniqueName("stack"));
+    const stack = new Stack(home, await preparePulumi(join(home, "state")), vhost, broker);
+    await stack.must("stack", "init");
+    await stack.must(
+      ...["config", "set-all", "--secret", `rabbitmq:password=${broker.password}`],
+      ...["--plaintext", `rabbitmq:endpoint=${endpoint ?? broker.managementUrl}`],
+      ...["--plaintext", `rabbitmq:username=${broker.username}`],
+    );
+    return stack;
+  }
+
+  /** A folder with the package installed, as `npm install` would leave it. */
+  checkOut(name: string) {
+    const dir = join(this.home, name);
+    mkdirSync(join(dir, "node_modules"), { recursive: true });
+    symlinkSync(ROOT, join(dir, "node_modules/pulumi-rabbitmq-delay"));
+    writeFileSync(join(dir, "package.json"), '{ "name": "orders" }');
+    writeFileSync(
+      join(dir, "Pulumi.yaml"),
+      "name: orders\nruntime: { name: nodejs, options: { typescript: false } }\n",
+    );
+    return dir;
+  }
+
+  writeFile(name: string, text: string) {
+    writeFileSync(join(this.dir, name), text);
+  }
+
+  /** Makes `body` the program. It finds the components in scope, and the vhost as `vhost` unless that is null. */
+  write(body: string, vhostArgs: object | null = {}) {
+    const vhost =
+      vhostArgs && `const vhost = new VirtualHost("shop", ${JSON.stringify({ name: this.vhost, ...vhostArgs })});`;
+    this.writeFile(
+      "index.js",
+      `const pulumi = require("@pulumi/pulumi");
+       const { VirtualHost, DelayTier, DeadLetterPair, DelayedExchange } = require("pulumi-rabbitmq-delay");
+       const VHOST = ${JSON.stringify(this.vhost)};
+       ${vhost ?? ""}
+       ${body}`,
+    );
+  }
+
+  /** With no preview, so that only the guards stand between the edit and the broker. */
+  tryUp(body?: string, vhostArgs?: object | null) {
+    if (body !== undefined) this.write(body, vhostArgs);
+    return this.pulumi("up", "--yes", "--skip-preview");
+  }
+
+  async up(body?: string, vhostArgs?: object | null) {
+    return succeeded(await this.tryUp(body, vhostArgs));
+  }
+
+  destroy(...flags: string[]) {
+    return this.pulumi("destroy", "--yes", "--skip-preview", ...flags);
+  }
+
+  expectNoChanges() {
+    return this.must("preview", "--expect-no-changes", "--diff");
+  }
+
+  async must(...args: string[]) {
+    return succeeded(await this.pulumi(...args));
+  }
+
+  pulumi(...args: string[]) {
+    return this.run(this.toolchain.command, [...args, "--stack", "test", "--non-interactive", "--color", "never"]);
+  }
+
+  cli(...args: string[]) {
+    return this.run(process.execPath, [join(ROOT, "dist/cli/main.js"), ...args, "--stack", "test"]);
+  }
+
+  async json(...args: string[]) {
+    return JSON.parse((await this.cli(...args, "--json")).stdout);
+  }
+
+  run(command: string, args: string[]) {
+    return new Promise<Result>((resolve, reject) => {
+      const child = spawn(command, args, { cwd: this.dir, env: this.toolchain.env, stdio: ["ignore", "pipe", "pipe"] });
+      const result: Result = { code: null, stdout: "", output: "" };
+      this.pid = child.pid;
+      child.stdout.setEncoding("utf8").on("data", (text) => (result.stdout += text));
+      for (const stream of [child.stdout, child.stderr])
+        stream.setEncoding("utf8").on("data", (text) => (result.output += text));
+      child.on("error", reject).on("close", (code) => resolve({ ...result, code }));
+    });
+  }
+
+  /** An application's connection to the vhost. */
+  app() {
+    return (this.#app ??= App.connect(this.broker, this.vhost));
+  }
+
+  async disconnect() {
+    await (await this.#app)?.close();
+    this.#app = undefined;
+  }
+
+  async dispose() {
+    await this.disconnect();
+    if (this.vhost !== "/") await this.admin.deleteVhost();
+  }
+}
+
+export function succeeded(result: Result) {
+  if (result.code !== 0) throw new Error(`exit code ${result.code}:\n${result.output}`);
+  return result;
+}
+
+/** The output of a command that must have failed. */
+export function refused(result: Result) {
+  if (result.code === 0) throw new Error(`expected a failure, but got:\n${result.output}`);
+  return result.output;
+}
+
+/** Creates stacks that are disposed of when the file's tests have ended. */
+export function useStacks() {
+  const stacks: Stack[] = [];
+  afterAll(() => Promise.all(stacks.map((stack) => stack.dispose())));
+  return async (options?: Options) => {
+    const stack = await Stack.create(options);
+    stacks.push(stack);
+    return stack;
+  };
+}
