@@ -1,5 +1,6 @@
 import { BrokerError, apiPath } from "./management";
 import type { LiveVhost } from "./live-vhost";
+import { poll } from "./poll";
 
 /** With RabbitMQ's default intervals, the management API's figures are up to 10 s old. */
 export const STATISTICS_LAG_MS = 11_000;
@@ -10,10 +11,12 @@ export interface Sample {
   readonly unacknowledged: number;
   /** Dead letters that no queue has confirmed yet. */
   readonly held: number;
+  /** The names of the policy and the operator policy in force. Undefined until a sample shows a policy. */
+  readonly policies?: readonly string[];
 }
 
 /** `ready` and `consumers` are exact; the rest is as old as the last sample. */
-export interface Depth extends Omit<Sample, "total"> {
+export interface Depth extends Pick<Sample, "unacknowledged" | "held"> {
   readonly ready: number;
   readonly consumers: number;
 }
@@ -22,6 +25,8 @@ interface QueueStatistics {
   readonly messages?: number;
   readonly messages_unacknowledged?: number;
   readonly messages_dlx?: number;
+  readonly policy?: string | null;
+  readonly operator_policy?: string | null;
 }
 
 export async function readSample(vhost: LiveVhost, queue: string): Promise<Sample> {
@@ -30,6 +35,7 @@ export async function readSample(vhost: LiveVhost, queue: string): Promise<Sampl
     total: Number(found?.messages) || 0,
     unacknowledged: Number(found?.messages_unacknowledged) || 0,
     held: Number(found?.messages_dlx) || 0,
+    policies: found?.policy ? [found.policy, found.operator_policy ?? ""].filter(Boolean) : undefined,
   };
 }
 
@@ -41,6 +47,17 @@ export async function readDepth(vhost: LiveVhost, queue: string): Promise<Depth>
   await channel.close();
   const { unacknowledged, held } = await readSample(vhost, queue);
   return { ready: messageCount, consumers: consumerCount, unacknowledged, held };
+}
+
+/** Dead letters that stay held. One that is on its way counts as held too, but not for long. */
+export async function countStuck(vhost: LiveVhost, queue: string): Promise<number> {
+  return (
+    await poll(
+      () => readSample(vhost, queue),
+      ({ held }) => held === 0,
+      STATISTICS_LAG_MS,
+    )
+  ).held;
 }
 
 export function messagesIn({ ready, unacknowledged, held }: Depth): number {

@@ -48,7 +48,13 @@ async function withFences<T>(
 
 /** Waits for every answer even when one fails, so that no fence is left standing. */
 async function askAll(fences: readonly Fence[], ask: (fence: Fence) => Promise<Depth | undefined>): Promise<Occupied> {
-  const answers = fences.map(async (fence) => [fence.queue, await ask(fence)] as const);
+  const occupied = new Map<string, Depth>();
+  const answers = fences.map(async (fence) => {
+    const depth = await ask(fence);
+    if (depth) occupied.set(fence.queue, depth);
+  });
   await Promise.allSettled(answers);
-  return new Map((await Promise.all(answers)).filter((answer): answer is [string, Depth] => answer[1] !== undefined));
+  // Messages in one queue say more than a failure to ask another.
+  if (occupied.size === 0) await Promise.all(answers);
+  return occupied;
 }

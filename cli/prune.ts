@@ -1,4 +1,4 @@
-import { forEachDeployedVhost } from "../broker/deployed-stack";
+import { forEachDeployedVhost } from "../guards/deployed-stack";
 import { prune as pruneVhost } from "../broker/prune";
 import { print, stackCommand, type StackOptions } from "./stack-command";
 

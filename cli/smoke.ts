@@ -1,4 +1,4 @@
-import { formatReport } from "../smoke-tests/format";
+import { formatReport } from "./format-report";
 import { DEFAULT_MAX_WAIT, DEFAULT_TOLERANCE, runSmoke, type SmokeOptions } from "../smoke-tests/run";
 import { print, stackCommand, type StackOptions } from "./stack-command";
 

@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import type { StackLocation } from "../broker/deployed-stack";
+import type { StackLocation } from "../guards/deployed-stack";
 
 export interface StackOptions extends StackLocation {
   readonly json?: boolean;

@@ -1,4 +1,4 @@
-import { forEachDeployedVhost } from "../broker/deployed-stack";
+import { forEachDeployedVhost } from "../guards/deployed-stack";
 import { type ComponentStatus, readStatus } from "../broker/status";
 import { print, stackCommand, type StackOptions } from "./stack-command";
 import { formatTable } from "./table";

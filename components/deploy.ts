@@ -17,7 +17,8 @@ export function deploy(draft: Draft, manifest: Manifest): void {
   // It has no parent, so nothing that a user does to the program changes a URN below it.
   const parent = new pulumi.ComponentResource(`${TOKEN_PREFIX}Topology`, urnSafe(vhost));
   const inputs = {
-    manifest: JSON.stringify(manifest),
+    // No secret, but the resources show the same edit, and every diff would print all of this twice.
+    manifest: pulumi.secret(JSON.stringify(manifest)),
     connection: pulumi.secret(broker),
     usesStackConfig: draft.access.usesStackConfig,
   };

@@ -13,6 +13,6 @@ export class Guard extends pulumi.CustomResource {
   constructor(side: keyof typeof TYPES, name: string, inputs: pulumi.Inputs, opts: pulumi.CustomResourceOptions) {
     const load = 'require("node:module").createRequire(process.cwd() + "/")("pulumi-rabbitmq-delay/guards")';
     const props = { ledger: undefined, ...inputs, __provider: `exports.handler = () => ${load}.${side};` };
-    super(TYPES[side], name, props, { ...opts, additionalSecretOutputs: ["connection"] });
+    super(TYPES[side], name, props, { ...opts, additionalSecretOutputs: ["connection", "manifest", "ledger"] });
   }
 }

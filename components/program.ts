@@ -5,6 +5,7 @@ import { groupBy } from "../topology/objects";
 import { planVhost } from "../topology/plan-vhost";
 import { deploy } from "./deploy";
 import { type Draft, tooLate } from "./draft";
+import { repairStack } from "./stack-traces";
 
 /** What one run of a program has declared. The Automation API runs many in one process, each with its own stack. */
 class Program {
@@ -65,6 +66,10 @@ function whenProgramEnds(finish: () => void): void {
 function runsUnderCli(): boolean {
   return Boolean(process.env.PULUMI_NODEJS_MONITOR);
 }
+
+// Ahead of the SDK's own listeners, which print the error.
+if (runsUnderCli())
+  process.prependListener("uncaughtException", repairStack).prependListener("unhandledRejection", repairStack);
 
 const programs = new WeakMap<object, Program>();
 

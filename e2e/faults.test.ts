@@ -42,15 +42,20 @@ describe("a deployed stack", () => {
     ],
   ])("keeps every route when the program throws %s", async (_, broken) => {
     const app = await stack.app();
+    const inbox = await app.consume("cancel");
     const traffic = new Traffic(app, "orders", "new");
 
     const output = refused(await stack.tryUp(broken));
 
     expect(output).toContain("Error: my own bug");
     expect(output).not.toMatch(/leak|Refusing/i);
+    // The frame on which Node would spend a minute.
+    expect(output).not.toMatch(/@pulumi\/\w+\.ts/);
     expect(await stack.admin.snapshot()).toEqual(before);
     const sent = await traffic.stop();
-    (await app.receive("cancel", sent)).expectOnTime(sent, 2000);
+    await inbox.expectExactly(sent);
+    await inbox.close();
+    inbox.expectOnTime(sent, 2000);
   });
 
   test("keeps a component that the program declares too late", async () => {

@@ -4,6 +4,7 @@ import type { App, Sent } from "./support/app";
 import { sharedBroker, uniqueName } from "./support/broker";
 import { refused, type Stack, succeeded, useStacks } from "./support/stack";
 import { Tripwire } from "./support/tripwire";
+import { eventually } from "./support/wait";
 
 const createStack = useStacks();
 const NOTHING = { queues: [], exchanges: [], lines: [] };
@@ -135,6 +136,12 @@ describe("while messages wait", () => {
 test("in an existing vhost, a retired queue is guarded too, and destroy takes all of ours and nothing else", async () => {
   const stack = await createStack();
   await stack.admin.createVhost();
+  // As on a hosted broker: no administrator, and no sight of the broker's ports.
+  const username = uniqueName("tenant");
+  await stack.admin.api.put(`users/${username}`, { password: stack.broker.password, tags: "policymaker" });
+  await stack.admin.api.put(`permissions/${stack.vhost}/${username}`, { configure: ".*", write: ".*", read: ".*" });
+  const amqpEndpoint = `rabbitmq-delay:amqpEndpoint=amqp://${new URL(stack.broker.amqpUrl).host}`;
+  await stack.must("config", "set-all", "--plaintext", `rabbitmq:username=${username}`, "--plaintext", amqpEndpoint);
   const app = await stack.app();
   await app.channel.assertQueue("theirs");
   const theirs = await app.publishMany(2, "", "theirs");
@@ -143,6 +150,7 @@ test("in an existing vhost, a retired queue is guarded too, and destroy takes al
   await up({ delay: "1h" });
   await app.publishMany(4, "orders", "new");
   await up({ delay: "2h" });
+  succeeded(await stack.cli("smoke"));
   expect(refused(await stack.destroy())).toContain('queue "timeout.wait.1h" of DelayTier "timeout" holds 4 messages');
   expect(refused(await stack.tryUp(program({ tier: "" }), { existing: true }))).toContain(
     'queue "timeout.wait.1h" of DelayTier "timeout" holds 4',
@@ -159,6 +167,26 @@ test("in an existing vhost, a retired queue is guarded too, and destroy takes al
   succeeded(await stack.destroy());
   expect(await stack.admin.snapshot()).toEqual({ ...NOTHING, queues: ["theirs"] });
   await app.receive("theirs", theirs);
+});
+
+test("an overflow that would delete held dead letters is refused", async () => {
+  const stack = await createStack();
+  await stack.up('new DeadLetterPair("jobs", { vhost });');
+  const app = await stack.app();
+  await app.channel.assertQueue("stuck", {
+    arguments: { "x-queue-type": "classic", "x-max-length": 0, "x-overflow": "reject-publish" },
+  });
+  await app.channel.bindQueue("stuck", "jobs.dlx", "#");
+  await app.receive("jobs", await app.publishMany(2, "", "jobs"), "reject");
+  await eventually(async () =>
+    expect(await stack.admin.api.get(stack.admin.path("queues", "jobs"))).toMatchObject({ messages_dlx: 2 }),
+  );
+
+  const output = refused(
+    await stack.tryUp('new DeadLetterPair("jobs", { vhost, maxLength: 5, overflow: "drop-head" });'),
+  );
+
+  expect(output).toContain('queue "jobs" of DeadLetterPair "jobs" holds 2 that this edit would delete');
 });
 
 test("the guards work with a new password and from another checkout, and refuse when they can't ask", async () => {

@@ -66,6 +66,26 @@ describe("on a sound topology", () => {
     }
   });
 
+  test("a probe that comes early fails, and so does one that is too late", async () => {
+    const run = stack.json("smoke", "--tolerance", "1s");
+    const take = (queue: string) =>
+      eventually(async () => {
+        const probe = await app.channel.get(queue, { noAck: true });
+        if (!probe) throw new Error(`no probe in ${queue} yet`);
+        return probe;
+      });
+    const hurried = take("plain.wait.2s").then(({ properties }) =>
+      app.publish("plain.gate", "rabbitmq-delay.probe", properties),
+    );
+    await Promise.all([hurried, take("rekeyed.wait.2s")]);
+
+    const failures = (await run).checks.filter(({ status }) => status === "failed");
+    expect(failures.map(({ name, detail }) => `${name}: ${detail}`)).toEqual([
+      expect.stringMatching(/^plain: delay 2s: .* came early/),
+      expect.stringMatching(/^rekeyed: delay 2s: .* over 1s late/),
+    ]);
+  });
+
   test("parked messages are a warning", async () => {
     const sent = [await app.publish("listed", "any", { headers: { "x-delay": 7 } })];
 
@@ -177,6 +197,11 @@ describe("on a broker that is broken by hand", () => {
     "operator-overflow": [
       (name) => stack.admin.put("operator-policies", name, policy(name, { overflow: "drop-head" })),
       /queue "operator-overflow.wait.2s" has overflow drop-head, .* operator policy "operator-overflow": remove it/,
+    ],
+    pcre: [
+      (name) =>
+        stack.admin.put("policies", name, { ...policy(name, { "message-ttl": 500 }), pattern: "\\Apcre\\.wait" }),
+      /the broker applies policy "pcre" to queue "pcre.wait.2s": remove it/,
     ],
     diverted: [
       (name) =>

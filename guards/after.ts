@@ -17,7 +17,9 @@ export const after: dynamic.ResourceProvider<Guarded, Guarded> = {
   diff: (_id, olds, news) =>
     needsUpdate(olds, news, async (vhost, manifest) => {
       const live = await vhost.readExisting();
-      return hasDrifted(wholeTopology(manifest.components), live) || worthPruning(vhost, manifest, live);
+      const untidy =
+        hasDrifted(wholeTopology(manifest.components), live) || spentHandovers(manifest.components, live).length > 0;
+      return untidy || worthPruning(vhost, manifest, live);
     }),
 
   create: (inputs) =>

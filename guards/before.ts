@@ -5,8 +5,9 @@ import { apiPath } from "../broker/management";
 import { compare, hasDrifted } from "../topology/drift";
 import { type Holder, holdsMessages, type Leaving, whatLeaves } from "../topology/leaving";
 import type { Component, Manifest, Topology } from "../topology/model";
-import { indexByKey, keyOf, label, objectsOf, topologyOf, wholeTopology } from "../topology/objects";
+import { indexByKey, label, objectsOf, topologyOf, wholeTopology } from "../topology/objects";
 import { needsUpdate, withBroker, withStoredBroker } from "./access";
+import { requireNoneHeld } from "./held-dead-letters";
 import { advance, readLedger, supersededSince } from "./ledger";
 import { preflight } from "./preflight";
 import { prepare } from "./prepare";
@@ -50,6 +51,7 @@ export const before: dynamic.ResourceProvider<BeforeInputs, BeforeInputs & Guard
       if (live) {
         const replaced = replacedQueues(previous, manifest, live);
         await requirePluginsDrained(vhost, previous.components, leaving, replaced, live);
+        await requireNoneHeld(vhost, manifest, live);
         await requireEmpty(vhost, leaving.holders);
         await removeEmpty(vhost, replaced);
         await prepare(vhost, manifest, former);

@@ -1,4 +1,4 @@
-import { messagesIn, readDepth, readSample, STATISTICS_LAG_MS } from "../broker/depth";
+import { countStuck, messagesIn, readDepth, readSample, STATISTICS_LAG_MS } from "../broker/depth";
 import { poll } from "../broker/poll";
 import { retiredQueues } from "../topology/drift";
 import type { Component, Queue } from "../topology/model";
@@ -15,7 +15,8 @@ export async function checkQueues(component: Component, inspection: Inspection):
   return (await Promise.all(queues.map((queue) => checkQueue(queue, retired.includes(queue), inspection)))).flat();
 }
 
-async function checkQueue(queue: Queue, isRetired: boolean, { vhost }: Inspection): Promise<Finding[]> {
+async function checkQueue(queue: Queue, isRetired: boolean, inspection: Inspection): Promise<Finding[]> {
+  const { vhost } = inspection;
   const depth = await readDepth(vhost, queue.name);
   const findings: Finding[] = [];
   if (queue.role === "wait" && depth.consumers > 0) {
@@ -32,20 +33,24 @@ async function checkQueue(queue: Queue, isRetired: boolean, { vhost }: Inspectio
     const detail = `${describe(queue)} is retired, with ${messagesIn(depth)} waiting: "pulumi up" or "rabbitmq-delay prune" removes it once empty`;
     findings.push({ status: "checked", detail });
   }
-  if (depth.held > 0) {
-    // A dead letter that is on its way counts as held too, but not for long.
-    const { held } = await poll(
-      () => readSample(vhost, queue.name),
-      (sample) => sample.held === 0,
-      STATISTICS_LAG_MS,
+  const held = depth.held > 0 ? await countStuck(vhost, queue.name) : 0;
+  if (held > 0) {
+    findings.push(
+      failed(
+        `${describe(queue)} has ${held} held dead letters: make room in the queues behind it, or repair its route out`,
+      ),
     );
-    if (held > 0) {
-      findings.push(
-        failed(
-          `${describe(queue)} has ${held} held dead letters: make room in the queues behind it, or repair its route out`,
-        ),
-      );
-    }
   }
-  return findings;
+  return [...findings, ...(queue.role ? await unforeseenPolicies(queue, inspection) : [])];
+}
+
+/** We match policy patterns in JavaScript and the broker in PCRE, so its own report has the last word. */
+async function unforeseenPolicies(queue: Queue, { vhost, liveRouter }: Inspection): Promise<Finding[]> {
+  const foreseen = liveRouter.policies.inForce(queue).map(({ name }) => name);
+  const ask = async (): Promise<string[]> =>
+    ((await readSample(vhost, queue.name)).policies ?? []).filter((name) => !foreseen.includes(name));
+  const unforeseen = await poll(ask, ({ length }) => length === 0, STATISTICS_LAG_MS);
+  return unforeseen.map((name) =>
+    failed(`the broker applies policy "${name}" to ${describe(queue)}: remove it or narrow its pattern`),
+  );
 }

@@ -1,4 +1,4 @@
-import { formatNote, formatReport } from "./format";
+import { formatNote, formatReport } from "../cli/format-report";
 import { runSmoke } from "./run";
 
 // Run by `npm run smoke -- --stack NAME`, which passes its flags in these variables.

@@ -1,10 +1,12 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { ConfirmChannel } from "amqplib";
 import type { LiveVhost } from "../broker/live-vhost";
 import { publishProbe } from "../broker/probe-message";
 import type { Table } from "../topology/model";
 import { names } from "../topology/names";
 
+const LANDING_MS = 250;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 export interface Probe {
@@ -42,6 +44,15 @@ export class Prober {
 
   async listenTo(exchange: string, routingKey = "", headers: Table = {}): Promise<void> {
     await this.channel.bindQueue(this.queue, exchange, routingKey, headers);
+  }
+
+  /**
+   * A wait queue holds another run's probe for minutes if a copy of it is routed to a queue that is
+   * being deleted. So unbind first, and let what is on its way land.
+   */
+  async stopListeningTo(exchange: string): Promise<void> {
+    await this.channel.unbindQueue(this.queue, exchange, "");
+    await sleep(LANDING_MS);
   }
 
   /** Resolves to the milliseconds from sending to arrival, "refused" or "overdue". */

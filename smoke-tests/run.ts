@@ -1,4 +1,4 @@
-import { forEachDeployedVhost, type StackLocation } from "../broker/deployed-stack";
+import { forEachDeployedVhost, type StackLocation } from "../guards/deployed-stack";
 import type { LiveVhost } from "../broker/live-vhost";
 import { DurationError, formatDuration, parseDuration } from "../topology/duration";
 import type { Component, Manifest } from "../topology/model";
@@ -47,9 +47,11 @@ async function checkVhost(vhost: LiveVhost, manifest: Manifest, limits: Limits):
     ? await Prober.open(vhost, manifest.namespace)
     : undefined;
   await prober?.listenTo(probes);
-  return (
-    await Promise.all(manifest.components.map((component) => checkComponent(component, limits, inspection, prober)))
-  ).flat();
+  const checks = await Promise.all(
+    manifest.components.map((component) => checkComponent(component, limits, inspection, prober)),
+  );
+  await prober?.stopListeningTo(probes);
+  return checks.flat();
 }
 
 async function checkComponent(

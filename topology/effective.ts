@@ -57,6 +57,11 @@ export class Policies {
     return governing(this.#policies, object);
   }
 
+  /** The policy and the operator policy that apply. */
+  inForce(queue: Queue): Policy[] {
+    return [this.governing(queue), governing(this.#operatorPolicies, queue)].filter((policy) => policy !== undefined);
+  }
+
   alternateOf(exchange: Exchange): Setting | undefined {
     const key = "alternate-exchange";
     return fromArgument(exchange, key) ?? fromPolicy("policy", this.governing(exchange), key);

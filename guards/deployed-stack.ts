@@ -1,10 +1,10 @@
 import { execFile } from "node:child_process";
 import { delimiter, dirname, join } from "node:path";
 import { promisify } from "node:util";
-import { AFTER_GUARD_TYPE, type GuardInputs, readManifest } from "../guards/state";
+import { AFTER_GUARD_TYPE, type GuardInputs, readManifest } from "./state";
 import type { Manifest } from "../topology/model";
-import { configuredConnection } from "./connection";
-import { LiveVhost } from "./live-vhost";
+import { configuredConnection } from "../broker/connection";
+import { LiveVhost } from "../broker/live-vhost";
 
 export interface StackLocation {
   readonly stack: string;

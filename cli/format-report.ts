@@ -1,7 +1,7 @@
-import { formatTable } from "../cli/table";
+import { formatTable } from "./table";
 import { formatDuration } from "../topology/duration";
 import { groupBy } from "../topology/objects";
-import type { Check, Report } from "./check";
+import type { Check, Report } from "../smoke-tests/check";
 
 /** The delays as promised and as measured, then whatever else needs saying, then the totals. */
 export function formatReport({ ok, checks }: Report): string {
