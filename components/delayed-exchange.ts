@@ -89,7 +89,7 @@ export class DelayedExchange extends DeferredComponent implements TwoSided {
   /** The exchange to publish to. It has the component's name. */
   readonly entry: ExchangeHandle;
 
-  /** The exchange that consumers bind to: "<name>.due", or the entry itself with the plugin. */
+  /** The exchange that consumers bind to: "<name>.due" or, with the plugin and any type but "topic", the entry. */
   readonly due: ExchangeHandle;
 
   constructor(name: string, args: DelayedExchangeArgs, opts?: pulumi.ComponentResourceOptions) {
@@ -102,6 +102,6 @@ export class DelayedExchange extends DeferredComponent implements TwoSided {
       draft.declare({ kind: "DelayedExchange", name }, schema(engine), args, plan, opts?.dependsOn),
     );
     this.entry = new ExchangeHandle(vhost, shortName(name), deployed);
-    this.due = new ExchangeHandle(vhost, dueExchangeName(shortName(name), engine), deployed);
+    this.due = new ExchangeHandle(vhost, dueExchangeName(shortName(name), { engine, type: args.type }), deployed);
   }
 }

@@ -8,8 +8,8 @@ import type { Draft } from "./draft";
 import { Guard } from "./guard";
 import { provision, provisionProvider, provisionVhost } from "./provision";
 
-/** Before guard → vhost → every object, downstream first → After guard. */
-export function deploy(draft: Draft, manifest: Manifest): void {
+/** Before guard → vhost → every object, downstream first → After guard, which is returned. */
+export function deploy(draft: Draft, manifest: Manifest): Guard {
   const { vhost } = manifest;
   const { dependsOn, protect } = draft.options;
   const broker = draft.access.broker as BrokerArgs;
@@ -41,7 +41,7 @@ export function deploy(draft: Draft, manifest: Manifest): void {
   const unlessFailed = pulumi
     .all(all.map(({ urn }) => urn))
     .apply(() => new Promise<pulumi.Resource[]>((resolve) => pulumi.log.hasErrors() || resolve(all)));
-  new Guard(
+  return new Guard(
     "after",
     urnSafe(vhost),
     { ...inputs, ledger: before.ledger },

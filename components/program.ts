@@ -5,6 +5,7 @@ import { groupBy } from "../topology/objects";
 import { planVhost } from "../topology/plan-vhost";
 import { deploy } from "./deploy";
 import { type Draft, tooLate } from "./draft";
+import type { Guard } from "./guard";
 import { repairStack } from "./stack-traces";
 
 /** What one run of a program has declared. The Automation API runs many in one process, each with its own stack. */
@@ -46,8 +47,22 @@ class Program {
       report([...draft.problems, ...lint(manifest)], manifest.vhost),
     );
     if (reports.length > 0) throw new pulumi.RunError(reports.join("\n"));
-    for (const { draft, manifest } of plans) deploy(draft, manifest);
+    const guards = plans.map(({ draft, manifest }) => deploy(draft, manifest));
+    if (runsUnderCli() && !pulumi.runtime.isDryRun()) failUnlessPassed(guards);
   }
+}
+
+/** With --continue-on-error, Pulumi goes on to its deletes after a guard has refused, unless the program fails too. */
+function failUnlessPassed(guards: readonly Guard[]): void {
+  const unpassed = new Set(guards);
+  // The outputs of a resource that failed or was skipped stay unknown.
+  for (const guard of guards) guard.ledger.apply(() => unpassed.delete(guard));
+  process.once("beforeExit", () => {
+    if (unpassed.size === 0 || pulumi.log.hasErrors()) return;
+    throw new pulumi.RunError(
+      "The RabbitMQ topology was not fully deployed, so the rest of this update is left undone",
+    );
+  });
 }
 
 function report(problems: readonly Problem[], vhost: string): string[] {

@@ -25,7 +25,7 @@ process.stderr.write(
 (hasPlugin ? describe : describe.skip)("the plugin engine", () => {
   const BINDINGS = {
     direct: { routingKey: "eu.paid" },
-    topic: { routingKey: "#" },
+    topic: { routingKey: "*.paid" },
     fanout: {},
     headers: { headers: { region: "eu" } },
   };
@@ -55,7 +55,7 @@ process.stderr.write(
     inbox.expectOnTime(slow, 2000);
   });
 
-  test("is probed on a sibling exactly where every key would reach a consumer", async () => {
+  test("is probed on a sibling where it routes as a fanout", async () => {
     const { ok, checks } = await stack.json("smoke");
 
     expect(ok).toBe(true);

@@ -64,6 +64,13 @@ describe("while messages wait", () => {
     expect(await stack.admin.snapshot()).toEqual(before);
   });
 
+  test("a removal is refused with --continue-on-error too, and changes nothing", async () => {
+    stack.write(program({ ...deployed, tier: "" }));
+
+    expect(refused(await stack.pulumi("up", "--yes", "--skip-preview", "--continue-on-error"))).toMatch(WAITING);
+    expect(await stack.admin.snapshot()).toEqual(before);
+  });
+
   test.each([[[]], [["--continue-on-error"]]])("destroy %j is refused, and changes nothing", async (flags) => {
     expect(refused(await stack.destroy(...flags))).toMatch(WAITING);
     expect(await stack.admin.snapshot()).toEqual(before);

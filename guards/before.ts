@@ -6,6 +6,7 @@ import { compare, hasDrifted } from "../topology/drift";
 import { type Holder, holdsMessages, type Leaving, whatLeaves } from "../topology/leaving";
 import type { Component, Manifest, Topology } from "../topology/model";
 import { indexByKey, label, objectsOf, topologyOf, wholeTopology } from "../topology/objects";
+import { ANY, Router } from "../topology/routing";
 import { needsUpdate, withBroker, withStoredBroker } from "./access";
 import { requireNoneHeld } from "./held-dead-letters";
 import { advance, readLedger, supersededSince } from "./ledger";
@@ -102,12 +103,12 @@ async function requirePluginsDrained(
   const guarded = new Set(
     [...leaving.holders, ...replaced].filter(({ force }) => !force).map(({ object }) => object.name),
   );
-  const feeding = new Set(
-    live.bindings.filter(({ destination }) => guarded.has(destination)).map(({ source }) => source),
-  );
+  const router = new Router(live);
+  const feedsGuarded = (exchange: string): boolean =>
+    [...router.route({ exchange, envelope: { keys: ANY, headers: ANY } })].some((queue) => guarded.has(queue));
   const lines = components.flatMap((owner) =>
     owner.topology.exchanges
-      .filter((object) => holdsMessages(object) && feeding.has(object.name) && !owner.forceDestroy)
+      .filter((object) => holdsMessages(object) && feedsGuarded(object.name) && !owner.forceDestroy)
       .map(async (object) => describeDelayed({ object, owner, force: false }, await countDelayed(vhost, object.name))),
   );
   refuse(vhost, (await Promise.all(lines)).flat());

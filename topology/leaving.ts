@@ -37,7 +37,7 @@ export function whatLeaves(former: readonly Component[], current: Manifest, live
   return { topology, holders: [...holders.values()] };
 }
 
-/** A plugin exchange with a role is the sibling, which holds only probes. */
+/** A sibling holds only probes. */
 export function holdsMessages(exchange: Exchange): boolean {
-  return exchange.type === PLUGIN_EXCHANGE_TYPE && !exchange.role;
+  return exchange.type === PLUGIN_EXCHANGE_TYPE && exchange.role !== "sibling";
 }

@@ -12,7 +12,7 @@ export interface Exchange {
   readonly type: string;
   readonly arguments: Table;
   /** Only the component may bind anything to an exchange that has a role: another binding would take its traffic. */
-  readonly role?: "switch" | "gate" | "internal";
+  readonly role?: "switch" | "gate" | "sibling" | "internal";
 }
 
 export interface Queue {

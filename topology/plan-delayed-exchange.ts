@@ -2,6 +2,7 @@ import {
   type Binding,
   type BrokerObject,
   type Component,
+  type Exchange,
   type ExchangeType,
   PLUGIN_EXCHANGE_TYPE,
   type Target,
@@ -25,8 +26,8 @@ export interface DelayedExchangeSpec extends LengthLimits {
 }
 
 /** The exchange that consumers bind to. */
-export function dueExchangeName(name: string, engine: Engine): string {
-  return engine === "plugin" ? name : names.due(name);
+export function dueExchangeName(name: string, { engine, type }: Pick<DelayedExchangeSpec, "engine" | "type">): string {
+  return engine === "plugin" && type !== "topic" ? name : names.due(name);
 }
 
 export function planDelayedExchange(name: string, namespace: string, spec: DelayedExchangeSpec): Component {
@@ -36,7 +37,7 @@ export function planDelayedExchange(name: string, namespace: string, spec: Delay
     kind: "DelayedExchange",
     name,
     forceDestroy: spec.forceDestroy,
-    delivery: { entry: name, delaysMs, destination: { kind: "exchange", name: dueExchangeName(name, spec.engine) } },
+    delivery: { entry: name, delaysMs, destination: { kind: "exchange", name: dueExchangeName(name, spec) } },
     topology: topologyOf(plan(name, namespace, { ...spec, delays: delaysMs })),
   };
 }
@@ -68,10 +69,15 @@ function bindDelay(entry: string, delayMs: number, target: Target): Binding[] {
  * The sibling takes the probes when every key on the real exchange would reach a consumer.
  */
 function planPlugin(name: string, namespace: string, spec: DelayedExchangeSpec): BrokerObject[] {
-  const sibling = names.pluginSibling(name);
-  return [
-    { ...exchange(name, PLUGIN_EXCHANGE_TYPE), arguments: { "x-delayed-type": spec.type } },
-    { ...exchange(sibling, PLUGIN_EXCHANGE_TYPE, { role: "internal" }), arguments: { "x-delayed-type": "direct" } },
-    catchProbes(sibling, namespace),
-  ];
+  const sibling = pluginExchange(names.pluginSibling(name), "direct", "sibling");
+  const probing = [sibling, catchProbes(sibling.name, namespace)];
+  if (spec.type !== "topic") return [pluginExchange(name, spec.type), ...probing];
+
+  // With Khepri, RabbitMQ 4.2's default store, the plugin's own topic routing matches nothing and drops every message.
+  const due = exchange(names.due(name), "topic");
+  return [pluginExchange(name, "fanout", "internal"), due, binding(name, due), ...probing];
+}
+
+function pluginExchange(name: string, type: ExchangeType, role?: Exchange["role"]): Exchange {
+  return { ...exchange(name, PLUGIN_EXCHANGE_TYPE, { role }), arguments: { "x-delayed-type": type } };
 }
