@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { App, Sent } from "./support/app";
 import { sharedBroker, uniqueName } from "./support/broker";
 import { refused, type Stack, succeeded, useStacks } from "./support/stack";
+import { Traffic } from "./support/traffic";
 import { Tripwire } from "./support/tripwire";
 import { eventually } from "./support/wait";
 
@@ -27,7 +28,6 @@ function program({
 }
 
 describe("while messages wait", () => {
-  const deployed = { delay: "1m30s" };
   let stack: Stack;
   let app: App;
   let before;
@@ -35,16 +35,16 @@ describe("while messages wait", () => {
 
   beforeAll(async () => {
     stack = await createStack();
-    await stack.up(program(deployed));
+    await stack.up(program());
     app = await stack.app();
-    sent.waiting = await app.publishMany(3, "orders", "new");
+    await app.publishMany(3, "orders", "new");
     sent.work = await app.publishMany(2, "", "cancel");
     sent.audit = await app.publishMany(1, "orders", "audit");
     before = await stack.admin.snapshot();
   });
 
   const WAITING =
-    /queue "timeout.wait.1m30s" of DelayTier "timeout" holds 3 messages; it will have drained by \d{4}-\d\d-\d\dT[\d:]+Z \(in 1m30s\)/;
+    /queue "timeout.wait.1h" of DelayTier "timeout" holds 3 messages; it will have drained by \d{4}-\d\d-\d\dT[\d:]+Z \(in 1h\)/;
 
   test.each([
     ["removing a tier", { tier: "" }, WAITING],
@@ -57,7 +57,7 @@ describe("while messages wait", () => {
     ["removing a queue", { queue: "" }, /queue "audit" of Queue "audit" holds 1 message;/],
     ["replacing a queue", { queueArgs: { maxLength: 5 } }, /queue "audit" of Queue "audit" holds 1 message;/],
   ])("%s is refused, and changes nothing", async (_, edit, complaint) => {
-    const output = refused(await stack.tryUp(program({ ...deployed, ...edit })));
+    const output = refused(await stack.tryUp(program(edit)));
 
     expect(output).toMatch(complaint);
     expect(output).toContain("forceDestroy: true");
@@ -65,7 +65,7 @@ describe("while messages wait", () => {
   });
 
   test("a removal is refused with --continue-on-error too, and changes nothing", async () => {
-    stack.write(program({ ...deployed, tier: "" }));
+    stack.write(program({ tier: "" }));
 
     expect(refused(await stack.pulumi("up", "--yes", "--skip-preview", "--continue-on-error"))).toMatch(WAITING);
     expect(await stack.admin.snapshot()).toEqual(before);
@@ -78,28 +78,27 @@ describe("while messages wait", () => {
 
   test("removing or renaming the vhost is refused, and changes nothing in it", async () => {
     expect(refused(await stack.tryUp("", null))).toMatch(WAITING);
-    expect(refused(await stack.tryUp(program(deployed), { name: uniqueName("other") }))).toMatch(WAITING);
+    expect(refused(await stack.tryUp(program(), { name: uniqueName("other") }))).toMatch(WAITING);
     expect(await stack.admin.snapshot()).toEqual(before);
   });
 
   test("changing an exchange's type is refused, since it would drop its bindings", async () => {
-    expect(refused(await stack.tryUp(program({ ...deployed, type: "topic" })))).toMatch(
+    expect(refused(await stack.tryUp(program({ type: "topic" })))).toMatch(
       /exchange "orders" exists as direct .* can't become topic/,
     );
     expect(await stack.admin.snapshot()).toEqual(before);
   });
 
-  test("after all that, the old program applies and every message is delivered", async () => {
-    await stack.up(program(deployed));
-    await app.receive("audit", sent.audit);
-    const inbox = await app.consume("cancel");
+  test("after all that, the old program applies and every message is still there", async () => {
+    await stack.up(program());
 
-    await inbox.expectExactly([...sent.work, ...sent.waiting], 120_000);
-    inbox.expectOnTime(sent.waiting, 90_000);
+    await app.receive("audit", sent.audit);
+    await (await app.consume("cancel")).expectExactly(sent.work);
+    expect(await app.channel.purgeQueue("timeout.wait.1h")).toEqual({ messageCount: 3 });
   });
 
   test("a queue with a consumer can't be proved empty", async () => {
-    expect(refused(await stack.tryUp(program({ ...deployed, pair: "" })))).toContain(
+    expect(refused(await stack.tryUp(program({ pair: "" })))).toContain(
       'queue "cancel" of DeadLetterPair "cancel" has 1 consumer',
     );
   });
@@ -138,6 +137,22 @@ describe("while messages wait", () => {
     succeeded(await stack.destroy());
     expect(await stack.admin.vhostExists()).toBe(false);
   });
+});
+
+test("through a refused removal and a refused destroy, every message is delivered once and on time", async () => {
+  const stack = await createStack();
+  await stack.up(program({ delay: "3s" }));
+  const app = await stack.app();
+  const inbox = await app.consume("cancel");
+  const traffic = new Traffic(app, "orders", "new");
+
+  for (const result of [await stack.tryUp(program({ tier: "" })), await stack.destroy()]) {
+    expect(refused(result)).toMatch(/queue "timeout.wait.3s" of DelayTier "timeout" holds \d+ messages/);
+  }
+
+  const sent = await traffic.stop();
+  await inbox.expectExactly(sent);
+  inbox.expectOnTime(sent, 3000);
 });
 
 test("in an existing vhost, a retired queue is guarded too, and destroy takes all of ours and nothing else", async () => {

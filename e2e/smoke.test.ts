@@ -67,7 +67,7 @@ describe("on a sound topology", () => {
   });
 
   test("a probe that comes early fails, and so does one that is too late", async () => {
-    const run = stack.json("smoke", "--tolerance", "1s");
+    const run = stack.json("smoke");
     const take = (queue: string) =>
       eventually(async () => {
         const probe = await app.channel.get(queue, { noAck: true });
@@ -82,7 +82,7 @@ describe("on a sound topology", () => {
     const failures = (await run).checks.filter(({ status }) => status === "failed");
     expect(failures.map(({ name, detail }) => `${name}: ${detail}`)).toEqual([
       expect.stringMatching(/^plain: delay 2s: .* came early/),
-      expect.stringMatching(/^rekeyed: delay 2s: .* over 1s late/),
+      expect.stringMatching(/^rekeyed: delay 2s: .* over 5s late/),
     ]);
   });
 

@@ -1,10 +1,11 @@
 import { execFile } from "node:child_process";
-import { delimiter, dirname, join } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { promisify } from "node:util";
 import { AFTER_GUARD_TYPE, type GuardInputs, readManifest } from "./state";
 import type { Manifest } from "../topology/model";
 import { configuredConnection } from "../broker/connection";
 import { LiveVhost } from "../broker/live-vhost";
+import type { Connection } from "../broker/management";
 
 export interface StackLocation {
   readonly stack: string;
@@ -35,9 +36,21 @@ export async function forEachDeployedVhost<T>(
     guards.map(({ inputs }) => {
       const manifest = readManifest(inputs.manifest);
       const connection = { ...inputs.connection, ...(inputs.usesStackConfig && configured) };
-      return LiveVhost.use(connection, manifest.vhost, (vhost) => work(vhost, manifest));
+      return LiveVhost.use(withFilesIn(location.cwd ?? ".", connection), manifest.vhost, (vhost) =>
+        work(vhost, manifest),
+      );
     }),
   );
+}
+
+/** The provider reads them from the project's folder. */
+function withFilesIn(folder: string, connection: Connection): Connection {
+  const [cacertFile, clientcertFile, clientkeyFile] = [
+    connection.cacertFile,
+    connection.clientcertFile,
+    connection.clientkeyFile,
+  ].map((file) => file && resolve(folder, file));
+  return { ...connection, cacertFile, clientcertFile, clientkeyFile };
 }
 
 async function pulumi<T>({ stack, cwd }: StackLocation, ...args: string[]): Promise<T> {
@@ -54,7 +67,10 @@ async function pulumi<T>({ stack, cwd }: StackLocation, ...args: string[]): Prom
     const reason =
       error.code === "ENOENT"
         ? "install the pulumi CLI, and check that the folder exists"
-        : error.stderr?.trim().replace(/\s+/g, " ");
+        : error.stderr
+            ?.replace(/^error: /, "")
+            .trim()
+            .replace(/\s+/g, " ");
     throw new Error(`cannot read stack "${stack}": ${reason}`);
   });
   return JSON.parse(stdout, unwrapSecret) as T;

@@ -48,3 +48,18 @@ test("a switch moves its standby first, also inside a retry loop", () => {
     ["retry.standby", "retry.entry"],
   ]);
 });
+
+test("tiers that share a destination don't each wait for all of its bindings", () => {
+  const dependencies = (count: number) => {
+    const keys = Array.from({ length: count }, (_, index) => `k${index}`);
+    const components = keys.flatMap((routingKey) => [
+      tier(routingKey),
+      queue(routingKey, { from: [{ exchange: "due", routingKey }] }),
+    ]);
+    return creationOrder(wholeTopology(vhostOf(exchange("due"), ...components).components)).flatMap(
+      ({ after }) => after,
+    ).length;
+  };
+
+  expect(dependencies(100)).toBeLessThanOrEqual(2 * dependencies(50));
+});

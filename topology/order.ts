@@ -23,6 +23,14 @@ export function creationOrder(topology: Topology): Step[] {
     ({ destination }) => destination,
   );
 
+  const bindingsFrom = (node: Exchange | Queue): Binding[] =>
+    (node.kind === "exchange" && outgoing.get(node.name)) || [];
+
+  const ordered: Step[] = [];
+  const steps = new Map<BrokerObject, Step | undefined>();
+  /** Objects in a loop, which can't wait for all that they should. */
+  const cut = new Set<BrokerObject>();
+
   function neededBy(targets: readonly Target[]): BrokerObject[] {
     const keys = new Set(targets.map(keyOf));
     const needed: BrokerObject[] = [];
@@ -30,11 +38,9 @@ export function creationOrder(topology: Topology): Step[] {
       const node = nodes.get(key);
       if (!node) continue;
       const policy = governing.get(key);
-      needed.push(
-        node,
-        ...(policy ? [policy] : []),
-        ...(node.kind === "exchange" ? (outgoing.get(node.name) ?? []) : []),
-      );
+      // Many tiers can share a destination with many bindings. Its policy waits for those, so each tier need not.
+      const standsForBindings = policy && visit(policy) && !cut.has(policy);
+      needed.push(node, ...(policy ? [policy] : []), ...(standsForBindings ? [] : bindingsFrom(node)));
       for (const next of targetsOf(node)) keys.add(keyOf(next));
     }
     return needed;
@@ -43,11 +49,13 @@ export function creationOrder(topology: Topology): Step[] {
   function prerequisites(edge: Binding | Policy): BrokerObject[] {
     const subjects = edge.kind === "policy" ? (governed.get(edge.name) ?? []) : [];
     const ends = referencesOf(edge).flatMap((end) => nodes.get(keyOf(end)) ?? []);
-    return [...subjects, ...ends, ...neededBy([edge, ...subjects].flatMap(targetsOf))];
+    return [
+      ...subjects,
+      ...subjects.flatMap(bindingsFrom),
+      ...ends,
+      ...neededBy([edge, ...subjects].flatMap(targetsOf)),
+    ];
   }
-
-  const ordered: Step[] = [];
-  const steps = new Map<BrokerObject, Step | undefined>();
 
   /** Undefined for a step that is under way, which is how a loop through a rejection is cut. */
   function visit(object: BrokerObject): Step | undefined {
@@ -57,7 +65,9 @@ export function creationOrder(topology: Topology): Step[] {
     const needs = objects.flatMap((member) =>
       member.kind === "binding" || member.kind === "policy" ? prerequisites(member) : [],
     );
-    const step = { objects, after: [...new Set(needs.map(visit))].filter((earlier) => earlier !== undefined) };
+    const earlier = new Set(needs.map(visit));
+    if (earlier.has(undefined)) cut.add(object);
+    const step = { objects, after: [...earlier].filter((one) => one !== undefined) };
     for (const member of objects) steps.set(member, step);
     ordered.push(step);
     return step;
