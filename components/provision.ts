@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import * as pulumi from "@pulumi/pulumi";
 import * as rabbitmq from "@pulumi/rabbitmq";
 import type { Binding, BrokerObject } from "../topology/model";
@@ -32,7 +33,7 @@ export function provision(
   object: BrokerObject,
   opts: pulumi.CustomResourceOptions,
 ): pulumi.CustomResource {
-  const id = urnSafe(`${object.kind === "binding" ? bindingName(object) : object.name}@${vhost}`);
+  const id = urnSafe(`${logicalName(object)}@${vhost}`);
   switch (object.kind) {
     case "exchange": {
       const settings = { type: object.type, durable: true, arguments: asText(object.arguments) };
@@ -41,7 +42,13 @@ export function provision(
     case "queue": {
       // `arguments` would send numbers as text. Any change deletes a queue first, unless it is retained.
       const settings = { durable: true, argumentsJson: canonical(object.arguments) };
-      return new rabbitmq.Queue(id, { vhost, name: object.name, settings }, { ...opts, retainOnDelete: true });
+      // On 3.13, an adopted classic queue reads back without its type, and would be replaced on every update.
+      const ignoreChanges = ["settings.argumentsJson"];
+      return new rabbitmq.Queue(
+        id,
+        { vhost, name: object.name, settings },
+        { ...opts, retainOnDelete: true, ignoreChanges },
+      );
     }
     case "policy": {
       const { name, pattern, applyTo, priority } = object;
@@ -61,6 +68,13 @@ export function provision(
       return new rabbitmq.Binding(id, args, opts);
     }
   }
+}
+
+function logicalName(object: BrokerObject): string {
+  if (object.kind === "binding") return bindingName(object);
+  if (object.kind !== "queue" || (object.role && object.role !== "work")) return object.name;
+  // Only these queues can get other arguments. A guard replaces them, and a new name shows that in the preview.
+  return `${object.name}/${createHash("sha256").update(canonical(object.arguments)).digest("hex").slice(0, 8)}`;
 }
 
 /** All of a binding is in its name, so Pulumi never replaces one. The Before guard moves a switch's. */

@@ -52,7 +52,10 @@ function check(request: rpc.CheckRequest): rpc.CheckResponse {
 function diff(request: rpc.DiffRequest): rpc.DiffResponse {
   const fields = resourceOf(request.getUrn()).schema;
   const news = unpack(request.getNews());
-  const changes = schema.changes(fields, unpack(request.getOlds()), schema.asState(fields, news));
+  const ignored = request.getIgnorechangesList();
+  const changes = schema
+    .changes(fields, unpack(request.getOlds()), schema.asState(fields, news))
+    .filter(({ path }) => !ignored.some((prefix) => `${path.join(".")}.`.startsWith(`${prefix}.`)));
   const tops = (some: schema.Change[]): string[] => [...new Set(some.map(({ path }) => path[0]))];
   const replaces = tops(changes.filter((change) => change.replaces));
   // Two objects can't share a name, so one whose name the user chose is deleted first.
