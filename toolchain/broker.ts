@@ -71,7 +71,7 @@ async function boot(dir: string, options: StartOptions): Promise<LocalBroker> {
   if (!existsSync(seeded)) rmSync(dataDir(dir, server), { recursive: true, force: true });
 
   options.signal?.throwIfAborted();
-  launch(dir, server, configure(dir, server, identity, options));
+  await launch(dir, server, configure(dir, server, identity, options));
   try {
     if (!(await comesUp(dir, broker, options.signal))) {
       const log = join(dir, LOG_FILE);

@@ -15,7 +15,7 @@ const STOP_TIMEOUT_MS = 30_000;
 const SUPERVISOR = 'epmd & epmd=$!; server/sbin/rabbitmq-server "$0"; kill $epmd; wait';
 
 /** Starts RabbitMQ and its epmd as a process group that outlives this process. */
-export function launch(dir: string, server: Server, env: NodeJS.ProcessEnv): void {
+export async function launch(dir: string, server: Server, env: NodeJS.ProcessEnv): Promise<void> {
   for (const name of [VM_PID, "server"]) rmSync(join(dir, name), { force: true });
   // RabbitMQ's scripts split their own path at spaces, so they get a relative one.
   symlinkSync(server.home, join(dir, "server"));
@@ -29,6 +29,8 @@ export function launch(dir: string, server: Server, env: NodeJS.ProcessEnv): voi
   writeAtomically(join(dir, GROUP_PID), String(group.pid));
   group.unref();
   closeSync(log);
+  // For an instant after it has started, a process has no command line, and would be taken for dead.
+  while (!isAlive(dir) && group.exitCode === null && group.signalCode === null) await sleep(5);
 }
 
 export function isAlive(dir: string): boolean {
