@@ -73,12 +73,16 @@ export interface Component {
   /** The queues that a policy lists by name. */
   readonly listedQueues?: readonly string[];
   readonly delivery?: Delivery;
+  /** A DeadLetterPair's retry schedule. */
+  readonly retryMs?: readonly number[];
 }
 
 /** What a delaying component promises. */
 export interface Delivery {
   readonly entry: string;
   readonly delaysMs: readonly number[];
+  /** The longest delay of a DelayedExchange's ladder. */
+  readonly upToMs?: number;
   readonly destination: Target;
   readonly routingKey?: string;
 }

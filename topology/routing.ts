@@ -59,9 +59,13 @@ export class Router {
     const exchange = settings?.["dead-letter-exchange"];
     if (!exchange || !settings["message-ttl"]) return undefined;
     const newKey = settings["dead-letter-routing-key"];
+    const { keys, headers } = envelope;
     return {
       exchange: String(exchange.value),
-      envelope: newKey ? { ...envelope, keys: [String(newKey.value)] } : envelope,
+      envelope: {
+        keys: newKey ? [String(newKey.value)] : keys,
+        headers: headers === ANY ? ANY : { ...headers, "x-last-death-reason": "expired" },
+      },
     };
   }
 

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
+import { advancedConfig, BEST_SETTINGS, type BrokerSettings } from "../../broker/settings";
 import { writeAtomically } from "../files";
 import type { Identity } from "./identity";
 import type { Server } from "./server";
@@ -9,6 +10,10 @@ const DELAY_PLUGIN = "rabbitmq_delayed_message_exchange";
 export interface BrokerOptions {
   /** How often queues report their depth to the HTTP API, which adds up to a second. Defaults to RabbitMQ's 5 seconds. */
   readonly statisticsIntervalMs?: number;
+  /** Defaults to the best that the benchmark found. */
+  readonly settings?: BrokerSettings;
+  /** Files of /etc/rabbitmq, such as "advanced.config" or "conf.d/20-more.conf", in place of ours or beside them. */
+  readonly files?: Readonly<Record<string, string>>;
 }
 
 /** Each release series has its own data: none can open that of a later one. */
@@ -21,17 +26,18 @@ export function configure(
   dir: string,
   server: Server,
   { username, password, ports }: Identity,
-  { statisticsIntervalMs }: BrokerOptions,
+  { statisticsIntervalMs, settings = BEST_SETTINGS, files = {} }: BrokerOptions,
 ): NodeJS.ProcessEnv {
+  for (const [name, text] of Object.entries(files)) writeAtomically(join(dir, name), text);
   const write = (name: string, lines: string[]): string => {
-    writeAtomically(join(dir, name), `${lines.join("\n")}\n`);
+    if (!(name in files)) writeAtomically(join(dir, name), `${lines.join("\n")}\n`);
     return join(dir, name);
   };
-  const tuning = Object.entries({
-    dead_letter_worker_consumer_prefetch: 1024,
+  const rabbit = {
+    ...settings.applications.rabbit,
     collect_statistics_interval: statisticsIntervalMs,
     quorum_tick_interval: statisticsIntervalMs,
-  }).flatMap(([key, value]) => (value === undefined ? [] : [`{${key}, ${value}}`]));
+  };
   const pluginDir = delayPluginDir();
 
   return {
@@ -48,7 +54,7 @@ export function configure(
     RABBITMQ_NODENAME: "rabbit@localhost",
     RABBITMQ_DIST_PORT: String(ports.distribution),
     RABBITMQ_SCHEDULER_BIND_TYPE: "u",
-    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: "+sbwt none +sbwtdcpu none +sbwtdio none",
+    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: settings.erlangFlags,
     RABBITMQ_MNESIA_BASE: dataDir(dir, server),
     RABBITMQ_LOG_BASE: dir,
     RABBITMQ_LOGS: "-",
@@ -57,7 +63,7 @@ export function configure(
     RABBITMQ_ENABLED_PLUGINS_FILE: write("enabled_plugins", [
       `[rabbitmq_management${pluginDir ? `, ${DELAY_PLUGIN}` : ""}].`,
     ]),
-    RABBITMQ_ADVANCED_CONFIG_FILE: write("advanced.config", [`[{rabbit, [${tuning.join(", ")}]}].`]),
+    RABBITMQ_ADVANCED_CONFIG_FILE: write("advanced.config", [advancedConfig({ ...settings.applications, rabbit })]),
     RABBITMQ_CONFIG_FILES: join(dir, "conf.d"),
     RABBITMQ_CONFIG_FILE: write("rabbitmq.conf", [
       `listeners.tcp.1 = 127.0.0.1:${ports.amqp}`,

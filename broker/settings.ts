@@ -1,0 +1,21 @@
+/** What a broker can be given beyond rabbitmq.conf. */
+export interface BrokerSettings {
+  /** For advanced.config: by Erlang application, each value an Erlang term. */
+  readonly applications: Readonly<Record<string, Readonly<Record<string, string | number | undefined>>>>;
+  /** For RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS. */
+  readonly erlangFlags: string;
+}
+
+/** What the local broker and the container run with. docs/performance.md has the measurements. */
+export const BEST_SETTINGS: BrokerSettings = {
+  applications: { rabbit: { dead_letter_worker_consumer_prefetch: 1024 } },
+  erlangFlags: "+sbwt none +sbwtdcpu none +sbwtdio none",
+};
+
+export function advancedConfig(applications: BrokerSettings["applications"]): string {
+  const sections = Object.entries(applications).map(([application, settings]) => {
+    const terms = Object.entries(settings).flatMap(([key, value]) => (value === undefined ? [] : `{${key}, ${value}}`));
+    return `{${application}, [${terms.join(", ")}]}`;
+  });
+  return `[${sections.join(", ")}].\n`;
+}
