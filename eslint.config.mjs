@@ -29,6 +29,7 @@ export default defineConfig(
     rules: { "@typescript-eslint/no-require-imports": "off" },
   },
   forbidImports(["topology/**"], ["../*", "@pulumi/*", "amqplib", "undici", "node:*"]),
+  forbidImports(["client/**"], ["../*", "!../topology", "@pulumi/*"]),
   forbidImports(["broker/**", "cli/**", "guards/**", "smoke-tests/**"], ["**/toolchain/*", "**/components/*"]),
   forbidImports(["components/**"], ["**/toolchain/*"]),
 );

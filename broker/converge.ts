@@ -1,6 +1,6 @@
 import { compare, strayBindings } from "../topology/drift";
 import type { Binding, BrokerObject, Manifest } from "../topology/model";
-import { groupBy, indexByKey, keyOf, objectsOf, referencesOf, wholeTopology } from "../topology/objects";
+import { canonical, groupBy, indexByKey, keyOf, objectsOf, referencesOf, wholeTopology } from "../topology/objects";
 import { creationOrder, type Step } from "../topology/order";
 import { handOver, pendingHandovers } from "./handover";
 import type { LiveTopology, LiveVhost } from "./live-vhost";
@@ -25,25 +25,34 @@ export async function converge(
     ...different.map((pair) => pair.planned).filter(({ kind }) => kind === "policy"),
   ]);
   const available = new Set([...found.keys(), ...wanted.map(keyOf)]);
-  const strays = groupBy(strayBindings(planned, live.bindings), ({ source }) => source);
+  // A fanout switch has one route, and a retry router one for each set of headers.
+  const routers = new Set(planned.exchanges.filter(({ type }) => type === "headers").map(({ name }) => name));
+  const routeOf = ({ source, arguments: headers }: Binding): string =>
+    routers.has(source) ? `${source} ${canonical(headers)}` : source;
+  const strays = groupBy(strayBindings(planned, live.bindings), routeOf);
   const handovers = pendingHandovers(manifest, live);
 
   async function settle(binding: Binding): Promise<void> {
-    await Promise.all((strays.get(binding.source) ?? []).map((stray) => vhost.remove(stray)));
+    await Promise.all((strays.get(routeOf(binding)) ?? []).map((stray) => vhost.remove(stray)));
+    strays.delete(routeOf(binding));
     if (pending.has(binding)) await vhost.declare(binding);
   }
 
-  async function moveSwitch(standby: Binding, main: Binding): Promise<void> {
-    // While the main side is unbound, the standby carries the traffic and must not be touched.
-    const standbyCarries = pending.has(main) && !strays.has(main.source);
-    for (const binding of standbyCarries ? [main, standby] : [standby, main]) await settle(binding);
+  async function moveSwitch(bindings: readonly Binding[]): Promise<void> {
+    for (const [index, main] of bindings.entries()) {
+      const standby = bindings[index - 1];
+      if (main.side !== "main" || !standby) continue;
+      // While the main side is unbound, the standby carries the traffic and must not be touched.
+      const standbyCarries = pending.has(main) && !strays.has(routeOf(main));
+      for (const binding of standbyCarries ? [main, standby] : [standby, main]) await settle(binding);
+    }
   }
 
   async function take({ objects }: Step): Promise<void> {
-    const [first, second] = objects;
+    const [first] = objects;
     if (!first || !inScope(first) || !objects.flatMap(referencesOf).every((end) => available.has(keyOf(end)))) return;
     const handover = handovers.get(keyOf(first));
-    if (first.kind === "binding" && second?.kind === "binding") await moveSwitch(first, second);
+    if (first.kind === "binding" && first.side) await moveSwitch(objects.filter((one) => one.kind === "binding"));
     else if (handover) await handOver(vhost, handover);
     else if (pending.has(first)) await vhost.declare(first);
   }
@@ -58,4 +67,8 @@ export async function converge(
   // No step may still be writing when a failure is reported.
   await Promise.allSettled(taken.values());
   await Promise.all(taken.values());
+
+  const switched = new Set(planned.bindings.filter(({ side }) => side).map(routeOf));
+  const unreplaced = [...strays].flatMap(([route, bindings]) => (switched.has(route) ? [] : bindings.filter(inScope)));
+  await Promise.all(unreplaced.map((stray) => vhost.remove(stray)));
 }

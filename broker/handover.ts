@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Component, Exchange, Manifest, Policy, Topology } from "../topology/model";
+import type { Component, Manifest, Policy, Topology } from "../topology/model";
 import { names } from "../topology/names";
-import { binding, exchange, indexByKey, keyOf } from "../topology/objects";
+import { binding, exchange, keyOf } from "../topology/objects";
 import type { LiveVhost } from "./live-vhost";
 
 /** A queue learns of a changed policy a moment after the broker has confirmed it. */
@@ -33,9 +33,10 @@ interface Outlet {
  */
 export function pendingHandovers({ components }: Manifest, live: Topology): Map<string, Handover> {
   const handovers = new Map<string, Handover>();
+  const livePolicies = byName(live);
   for (const tier of components.filter(({ kind }) => kind === "DelayTier")) {
-    const from = outletOf(tier, live);
-    const to = outletOf(tier, tier.topology);
+    const from = outletOf(tier, livePolicies);
+    const to = outletOf(tier, byName(tier.topology));
     if (!from || !to || from.exchange === to.exchange || from.routingKey === to.routingKey) continue;
     const [gate, shield] = [names.gate, names.shield].map((nameOf) =>
       tier.topology.policies.find(({ name }) => name === nameOf(tier.name)),
@@ -46,10 +47,12 @@ export function pendingHandovers({ components }: Manifest, live: Topology): Map<
   return handovers;
 }
 
-function outletOf({ name }: Component, topology: Topology): Outlet | undefined {
-  const policies = indexByKey(topology.policies);
-  const read = (policy: string, key: string): string | undefined =>
-    policies.get(`policy ${policy}`)?.definition[key]?.toString();
+function byName({ policies }: Topology): Map<string, Policy> {
+  return new Map(policies.map((policy) => [policy.name, policy]));
+}
+
+function outletOf({ name }: Component, policies: ReadonlyMap<string, Policy>): Outlet | undefined {
+  const read = (policy: string, key: string): string | undefined => policies.get(policy)?.definition[key]?.toString();
   const next = read(names.gate(name), ALTERNATE);
   const onward = next === names.headersGate(name) ? read(next, ALTERNATE) : next;
   return onward === undefined ? undefined : { exchange: onward, routingKey: read(names.shield(name), KEY) };
@@ -66,14 +69,4 @@ export async function handOver(vhost: LiveVhost, { tier, exit, gate, shield, fro
   await vhost.declare(shield);
   await sleep(POLICY_SETTLE_MS);
   await vhost.declare(exit);
-}
-
-export function spentHandovers(components: readonly Component[], live: Topology): Exchange[] {
-  const prefixes = new Set(
-    components.filter(({ kind }) => kind === "DelayTier").map(({ name }) => names.handover(name, "")),
-  );
-  const planned = indexByKey(components.flatMap(({ topology }) => topology.exchanges));
-  return live.exchanges.filter(
-    (found) => /\.[0-9a-f]{4}$/.test(found.name) && prefixes.has(found.name.slice(0, -4)) && !planned.has(keyOf(found)),
-  );
 }

@@ -1,4 +1,5 @@
 import type { ConfirmChannel, Options } from "amqplib";
+import { publishConfirmed } from "../client/confirm";
 import { PROBE_HEADERS, PROBE_KEY } from "../topology/names";
 
 /** Publishes a message that every gate turns aside. Rejects when the broker refuses it. */
@@ -7,11 +8,12 @@ export function publishProbe(
   exchange: string,
   routingKey: string,
   options: Options.Publish,
+  keys: readonly string[] = [],
 ): Promise<void> {
-  const marked = { ...options, BCC: [PROBE_KEY], headers: { ...(options.headers as object), ...PROBE_HEADERS } };
-  return new Promise((resolve, reject) => {
-    channel.publish(exchange, routingKey, Buffer.alloc(0), marked, (error: Error | null) =>
-      error ? reject(error) : resolve(),
-    );
-  });
+  const marked = {
+    ...options,
+    BCC: [PROBE_KEY, ...keys],
+    headers: { ...(options.headers as object), ...PROBE_HEADERS },
+  };
+  return publishConfirmed(channel, exchange, routingKey, Buffer.alloc(0), marked);
 }

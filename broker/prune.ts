@@ -1,4 +1,4 @@
-import { retiredQueues } from "../topology/drift";
+import { retiredQueues } from "../topology/retired";
 import type { Manifest, Topology } from "../topology/model";
 import { messagesIn, readDepth } from "./depth";
 import { deleteIfEmpty } from "./emptiness";

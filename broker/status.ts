@@ -1,4 +1,4 @@
-import { retiredQueues } from "../topology/drift";
+import { retiredQueues } from "../topology/retired";
 import { holdsMessages } from "../topology/leaving";
 import type { Component, Manifest, Queue, Topology } from "../topology/model";
 import { names } from "../topology/names";

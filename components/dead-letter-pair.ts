@@ -4,6 +4,7 @@ import type { Component, QueueType } from "../topology/model";
 import { names } from "../topology/names";
 import { type PairSpec, planPair } from "../topology/plan-pair";
 import type { Overflow } from "../topology/plan-plain";
+import { MAX_RETRY_STEPS } from "../topology/plan-retry";
 import { DeferredComponent } from "./deferred-component";
 import { shortName } from "./draft";
 import { type Duration, QueueHandle, type SourceArgs } from "./handles";
@@ -23,6 +24,12 @@ export interface DeadLetterPairArgs {
 
   /** The work queue's bindings. Defaults to none. */
   readonly from?: readonly SourceArgs[];
+
+  /**
+   * How long a rejected message waits before each further attempt, such as ["10s", "10s", "1m"] or a `backoff()`.
+   * Rejected after the last, it is dead-lettered. An edit restarts no message's schedule. Defaults to no retries.
+   */
+  readonly retry?: readonly Duration[];
 
   /** The work queue's type. To adopt a queue, it must be that queue's. Defaults to "quorum". */
   readonly queueType?: QueueType;
@@ -77,6 +84,7 @@ function schema(name: string, vhost: string): z.ZodType<PairSpec> {
     .strictObject({
       vhost: z.unknown(),
       from: schemas.sources(vhost),
+      retry: schemas.list(schemas.duration(), MAX_RETRY_STEPS).optional(),
       queueType: schemas.queueType.default("quorum"),
       messageTtl: schemas.duration().optional(),
       ...schemas.lengthLimits,
@@ -97,7 +105,7 @@ function schema(name: string, vhost: string): z.ZodType<PairSpec> {
     });
 }
 
-/** A work queue, and dead-letter queues for what is rejected, expires, overflows or is returned too often. */
+/** A work queue, its retries, and dead-letter queues for what is rejected, expires, overflows or is returned too often. */
 export class DeadLetterPair extends DeferredComponent {
   /** The queue to consume. It has the component's name. */
   readonly workQueue: QueueHandle;

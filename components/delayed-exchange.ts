@@ -1,11 +1,12 @@
 import type * as pulumi from "@pulumi/pulumi";
 import * as z from "zod";
+import type { DelayTarget } from "../client/target";
+import { MAX_PLUGIN_DELAY_MS } from "../topology/duration";
 import type { Component, ExchangeType } from "../topology/model";
 import {
   type DelayedExchangeSpec,
   dueExchangeName,
   type Engine,
-  MAX_PLUGIN_DELAY_MS,
   MIN_PLUGIN_DELAY_MS,
   planDelayedExchange,
 } from "../topology/plan-delayed-exchange";
@@ -29,15 +30,21 @@ export interface DelayedExchangeArgs {
   readonly engine?: Engine;
 
   /**
-   * The delays that publishers may ask for in `x-delay`, besides 0. The "queues" engine needs at least one,
+   * The delays that publishers may ask for in `x-delay`, besides 0. The "queues" engine needs these or `upTo`,
    * and parks a message with any other. The plugin takes any delay, and smoke tests measure these.
    */
   readonly delays?: readonly Duration[];
 
-  /** Refuse publishers once this many messages wait for one delay. "queues" only. Defaults to no limit. */
+  /**
+   * Also serve any whole number of seconds up to this, such as "7d", to publishers that use `publishDelayed` or its
+   * wire format. Messages that already wait keep their delay when it changes. Defaults to listed delays only.
+   */
+  readonly upTo?: Duration;
+
+  /** Refuse publishers once this many messages wait for one listed delay. "queues" only. Defaults to no limit. */
   readonly maxLength?: number;
 
-  /** Refuse publishers once the bodies that wait for one delay are this large. "queues" only. Defaults to no limit. */
+  /** Refuse publishers once the bodies for one listed delay are this large. "queues" only. Defaults to no limit. */
   readonly maxLengthBytes?: number;
 
   /**
@@ -48,7 +55,7 @@ export interface DelayedExchangeArgs {
   readonly forceDestroy?: boolean;
 }
 
-function schema(engine: Engine): z.ZodType<DelayedExchangeSpec> {
+function schema({ engine, upTo, delays: listed }: DelayedExchangeArgs): z.ZodType<DelayedExchangeSpec> {
   const plugin = engine === "plugin";
   const pluginRange = {
     minMs: MIN_PLUGIN_DELAY_MS,
@@ -57,18 +64,28 @@ function schema(engine: Engine): z.ZodType<DelayedExchangeSpec> {
   };
   const delays = schemas
     .list(schemas.duration(plugin ? pluginRange : {}))
-    .refine((all) => plugin || all.length > 0, 'list the delays that publishers use, such as ["5m", "1h"]')
+    .refine(
+      (all) => plugin || upTo !== undefined || all.length > 0,
+      'list the delays that publishers use, such as ["5m", "1h"], or set upTo',
+    )
     .check(
       z.superRefine(refuseRepeats, {
         when: ({ value }) => Array.isArray(value) && value.length <= schemas.MAX_LIST_LENGTH,
       }),
     );
-  const limit = plugin ? z.undefined('the plugin has no limits, so remove it or use engine "queues"') : schemas.count;
+  const noLimits = plugin
+    ? 'the plugin has no limits, so remove it or use engine "queues"'
+    : upTo !== undefined && !listed?.length && "the ladder has no limits, so remove it or list some delays";
+  const limit = noLimits ? z.undefined(noLimits) : schemas.count;
+  const longest = schemas
+    .duration(plugin ? pluginRange : { minMs: 1000 })
+    .refine((ms) => ms % 1000 === 0, "round it to whole seconds");
   return z.strictObject({
     vhost: z.unknown(),
     type: schemas.exchangeType,
     engine: z.enum(["queues", "plugin"]).default("queues"),
     delays: delays.prefault([]),
+    upTo: longest.optional(),
     maxLength: limit.optional(),
     maxLengthBytes: limit.optional(),
     forceDestroy: schemas.forceDestroy,
@@ -92,6 +109,9 @@ export class DelayedExchange extends DeferredComponent implements TwoSided {
   /** The exchange that consumers bind to: "<name>.due" or, with the plugin and any type but "topic", the entry. */
   readonly due: ExchangeHandle;
 
+  /** What `publishDelayed` needs to know. It is plain JSON, so it can be a stack output. */
+  readonly target: DelayTarget;
+
   constructor(name: string, args: DelayedExchangeArgs, opts?: pulumi.ComponentResourceOptions) {
     const draft = draftOf(`DelayedExchange "${shortName(name)}"`, args);
     const { vhost, namespace } = draft.spec;
@@ -99,8 +119,9 @@ export class DelayedExchange extends DeferredComponent implements TwoSided {
     const { engine = "queues" } = args;
     const plan = (spec: DelayedExchangeSpec): Component => planDelayedExchange(name, namespace, spec);
     const deployed = this.track(
-      draft.declare({ kind: "DelayedExchange", name }, schema(engine), args, plan, opts?.dependsOn),
+      draft.declare({ kind: "DelayedExchange", name }, schema(args), args, plan, opts?.dependsOn),
     );
+    this.target = { exchange: name, engine, delays: args.delays, upTo: args.upTo };
     this.entry = new ExchangeHandle(vhost, shortName(name), deployed);
     this.due = new ExchangeHandle(vhost, dueExchangeName(shortName(name), { engine, type: args.type }), deployed);
   }

@@ -1,6 +1,7 @@
 export type { ExchangeType, QueueType } from "../topology/model";
 export type { Engine } from "../topology/plan-delayed-exchange";
 export type { Overflow } from "../topology/plan-plain";
+export { backoff, type BackoffArgs } from "./backoff";
 export type { BrokerArgs } from "./broker-access";
 export { DeadLetterPair, type DeadLetterPairArgs, type DeadLetterRoute } from "./dead-letter-pair";
 export { DelayTier, type DelayTierArgs, type Destination } from "./delay-tier";

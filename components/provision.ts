@@ -31,8 +31,9 @@ export function provisionVhost(vhost: string, opts: pulumi.CustomResourceOptions
 export function provision(
   vhost: string,
   object: BrokerObject,
-  opts: pulumi.CustomResourceOptions,
+  options: pulumi.CustomResourceOptions,
 ): pulumi.CustomResource {
+  const opts = { ...options, retainOnDelete: object.retained };
   const id = urnSafe(`${logicalName(object)}@${vhost}`);
   switch (object.kind) {
     case "exchange": {

@@ -55,12 +55,9 @@ export function duration({ minMs = 1, maxMs = MAX_TTL_MS, why = "" } = {}): z.Zo
 }
 
 /** The length is checked first, so that a huge list is refused without being read. */
-export function list<T>(item: z.ZodType<T>): z.ZodType<T[]> {
+export function list<T>(item: z.ZodType<T>, maxLength = MAX_LIST_LENGTH): z.ZodType<T[]> {
   return z
-    .custom<unknown>(
-      (value) => !Array.isArray(value) || value.length <= MAX_LIST_LENGTH,
-      `keep it to ${MAX_LIST_LENGTH} entries`,
-    )
+    .custom<unknown>((value) => !Array.isArray(value) || value.length <= maxLength, `keep it to ${maxLength} entries`)
     .pipe(z.array(item));
 }
 

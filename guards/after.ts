@@ -1,12 +1,11 @@
 import type { dynamic } from "@pulumi/pulumi";
 import { converge } from "../broker/converge";
-import { spentHandovers } from "../broker/handover";
 import type { LiveVhost } from "../broker/live-vhost";
 import { prune, worthPruning } from "../broker/prune";
-import { hasDrifted } from "../topology/drift";
 import { whatLeaves } from "../topology/leaving";
 import type { Component, Manifest } from "../topology/model";
-import { indexByKey, keyOf, wholeTopology } from "../topology/objects";
+import { indexByKey, keyOf } from "../topology/objects";
+import { hasDrifted, withRemnants } from "../topology/remnants";
 import { needsUpdate, withBroker, withStoredBroker } from "./access";
 import { readLedger, supersededSince } from "./ledger";
 import { type Guarded, readManifest } from "./state";
@@ -17,9 +16,8 @@ export const after: dynamic.ResourceProvider<Guarded, Guarded> = {
   diff: (_id, olds, news) =>
     needsUpdate(olds, news, async (vhost, manifest) => {
       const live = await vhost.readExisting();
-      const untidy =
-        hasDrifted(wholeTopology(manifest.components), live) || spentHandovers(manifest.components, live).length > 0;
-      return untidy || worthPruning(vhost, manifest, live);
+      const spent = whatLeaves([], manifest, live).topology.exchanges;
+      return hasDrifted(manifest, live) || spent.length > 0 || worthPruning(vhost, manifest, live);
     }),
 
   create: (inputs) =>
@@ -40,8 +38,15 @@ export const after: dynamic.ResourceProvider<Guarded, Guarded> = {
 };
 
 async function finishUpdate(vhost: LiveVhost, manifest: Manifest, former: readonly Component[]): Promise<void> {
-  await converge(vhost, manifest, await vhost.readExisting());
+  // A pruned queue can be the last to need a remnant, and a ladder comes down one digit at a time.
+  do {
+    const live = await vhost.readExisting();
+    await converge(vhost, withRemnants(manifest, live), live);
+    await removeFormer(vhost, manifest, former);
+  } while ((await prune(vhost, manifest)).some(({ removed }) => removed));
+}
 
+async function removeFormer(vhost: LiveVhost, manifest: Manifest, former: readonly Component[]): Promise<void> {
   const live = await vhost.readExisting();
   const leaving = whatLeaves(former, manifest, live);
   // Old sources go first. If a message has slipped into a renamed component, it must not go on getting copies.
@@ -52,8 +57,4 @@ async function finishUpdate(vhost: LiveVhost, manifest: Manifest, former: readon
   await Promise.all(oldSources.map((binding) => vhost.remove(binding)));
 
   await removeLeaving(vhost, leaving, live);
-  await Promise.all(
-    spentHandovers([...former, ...manifest.components], live).map((exchange) => vhost.remove(exchange)),
-  );
-  await prune(vhost, manifest);
 }

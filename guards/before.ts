@@ -2,10 +2,11 @@ import type { dynamic } from "@pulumi/pulumi";
 import { countDelayed } from "../broker/depth";
 import type { LiveVhost } from "../broker/live-vhost";
 import { apiPath } from "../broker/management";
-import { compare, hasDrifted } from "../topology/drift";
+import { compare } from "../topology/drift";
 import { type Holder, holdsMessages, type Leaving, whatLeaves } from "../topology/leaving";
 import type { Component, Manifest, Topology } from "../topology/model";
 import { indexByKey, label, objectsOf, topologyOf, wholeTopology } from "../topology/objects";
+import { hasDrifted } from "../topology/remnants";
 import { ANY, Router } from "../topology/routing";
 import { needsUpdate, withBroker, withStoredBroker } from "./access";
 import { requireNoneHeld } from "./held-dead-letters";
@@ -19,9 +20,7 @@ import { tearDown } from "./teardown";
 /** Everything in a vhost depends on this guard, so it can refuse an update ahead of any write. */
 export const before: dynamic.ResourceProvider<BeforeInputs, BeforeInputs & Guarded> = {
   diff: (_id, olds, news) =>
-    needsUpdate<BeforeInputs>(olds, news, async (vhost, { components }) =>
-      hasDrifted(wholeTopology(components), await vhost.readExisting()),
-    ),
+    needsUpdate<BeforeInputs>(olds, news, async (vhost, manifest) => hasDrifted(manifest, await vhost.readExisting())),
 
   create: (inputs) =>
     withBroker(inputs, async (vhost, manifest) => {

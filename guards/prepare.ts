@@ -2,8 +2,9 @@ import { converge } from "../broker/converge";
 import { pendingHandovers } from "../broker/handover";
 import type { LiveVhost } from "../broker/live-vhost";
 import type { BrokerObject, Manifest } from "../topology/model";
-import { destinationOf, indexByKey, keyOf, objectsOf, wholeTopology } from "../topology/objects";
+import { destinationOf, indexByKey, keyOf, objectsOf, targetsOf, wholeTopology } from "../topology/objects";
 import { creationOrder, withPrerequisites } from "../topology/order";
+import { withRemnants } from "../topology/remnants";
 
 /**
  * Makes the changes that can't be left to Pulumi. It makes no others: if the update is killed now,
@@ -16,10 +17,11 @@ import { creationOrder, withPrerequisites } from "../topology/order";
  */
 export async function prepare(
   vhost: LiveVhost,
-  manifest: Manifest,
+  declared: Manifest,
   former: ReadonlyMap<string, BrokerObject>,
 ): Promise<void> {
   const live = await vhost.readExisting();
+  const manifest = withRemnants(declared, live);
   const found = indexByKey(objectsOf(live));
   const planned = wholeTopology(manifest.components);
 
@@ -27,9 +29,13 @@ export async function prepare(
     .map(keyOf)
     .filter((key) => former.has(key) && !found.has(key));
   const present = new Set([...found.keys(), ...lost]);
+  const queues = indexByKey(planned.queues);
   const switches = planned.bindings
     .filter(({ side, source }) => side && present.has(keyOf({ kind: "exchange", name: source })))
-    .flatMap((binding) => [keyOf(binding), keyOf(destinationOf(binding))]);
+    .flatMap((binding) => {
+      const queue = queues.get(keyOf(destinationOf(binding)));
+      return (queue ? [binding, queue, ...targetsOf(queue)] : [binding]).map(keyOf);
+    });
   const shields = new Set([...pendingHandovers(manifest, live).values()].map(({ shield }) => keyOf(shield)));
   const handovers = withPrerequisites(
     creationOrder(planned).filter(({ objects }) => objects.some((object) => shields.has(keyOf(object)))),

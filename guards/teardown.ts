@@ -1,4 +1,3 @@
-import { spentHandovers } from "../broker/handover";
 import type { LiveTopology, LiveVhost } from "../broker/live-vhost";
 import { holdsMessages, type Holder, type Leaving, whatLeaves } from "../topology/leaving";
 import type { Manifest } from "../topology/model";
@@ -25,7 +24,6 @@ export async function tearDown(vhost: LiveVhost, manifest: Manifest, ownsVhost: 
   const { topology, holders } = whatLeaves(components, { ...manifest, components: [] }, live);
   const foreign = ownsVhost ? foreignHolders(manifest, holders, live) : [];
   await removeLeaving(vhost, { topology, holders: [...holders, ...foreign] }, live);
-  await Promise.all(spentHandovers(components, live).map((exchange) => vhost.remove(exchange)));
 }
 
 /** Deleting a vhost deletes what applications declared in it, too. An exclusive queue promises nothing. */

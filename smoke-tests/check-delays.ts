@@ -1,13 +1,11 @@
 import { formatDuration } from "../topology/duration";
 import { holdsMessages } from "../topology/leaving";
-import type { Component, Delivery } from "../topology/model";
+import type { Component, Exchange } from "../topology/model";
 import { names, PROBE_HEADERS, PROBE_KEY } from "../topology/names";
 import { failed, type Finding } from "./check";
 import type { Inspection } from "./inspection";
 import type { Probe, Prober } from "./prober";
-
-/** Measured for a plugin exchange that lists no delay within the limit. */
-const PLUGIN_SAMPLE_MS = 1000;
+import { at, type Timing } from "./timings";
 
 export interface Limits {
   /** Longer delays are checked, not measured. */
@@ -16,37 +14,19 @@ export interface Limits {
   readonly toleranceMs: number;
 }
 
-interface Route {
-  /** Where a probe enters to wait for its delay. */
-  readonly entry: Probe;
-  /** Where a probe enters to try the rest of the route without waiting. */
-  readonly shortcut: Probe;
-  readonly note?: string;
-}
-
-export function delaysToCheck({ delivery, topology }: Component, { maxWaitMs }: Limits): readonly number[] {
-  const listed = delivery?.delaysMs ?? [];
-  const needsSample =
-    topology.exchanges.some(holdsMessages) && listed.every((ms) => ms > maxWaitMs) && PLUGIN_SAMPLE_MS < maxWaitMs;
-  return needsSample ? [PLUGIN_SAMPLE_MS, ...listed] : listed;
-}
-
 /** Times one delay of a component whose wiring is sound. */
 export async function checkDelay(
   component: Component,
-  delayMs: number,
+  planned: Timing,
   limits: Limits,
   inspection: Inspection,
   prober: Prober,
 ): Promise<Finding> {
-  const route = await routeOf(component, inspection, prober);
+  const plugin = component.topology.exchanges.find(holdsMessages);
+  const timing = plugin ? await aroundConsumers(planned, plugin, component, inspection, prober) : planned;
+  const { delayMs, note } = timing;
   const measuring = delayMs <= limits.maxWaitMs;
-  // Publishers send x-delay as a number or as text.
-  const spellings =
-    component.kind === "DelayedExchange" ? [{ "x-delay": delayMs }, { "x-delay": String(delayMs) }] : [{}];
-  const probes = measuring
-    ? spellings.map((headers) => ({ ...route.entry, headers: { ...route.entry.headers, ...headers } }))
-    : [route.shortcut];
+  const probes = measuring ? timing.probes : [timing.shortcut];
 
   const reached = probes.flatMap((probe) => realQueuesReached(probe, component, inspection))[0];
   if (reached !== undefined)
@@ -65,7 +45,7 @@ export async function checkDelay(
   if (!measuring)
     return {
       status: "checked",
-      detail: ["longer than --max-wait: settings and route checked", route.note].filter(Boolean).join("; "),
+      detail: ["longer than --max-wait: settings and route checked", note].filter(Boolean).join("; "),
     };
 
   const times = results.map(Number);
@@ -75,39 +55,45 @@ export async function checkDelay(
       ...failed(`a probe sent to ${where} came early: look for a policy that lowers the TTL`),
       measuredMs: first,
     };
-  return { status: "measured", measuredMs: Math.max(...times), detail: route.note };
+  return { status: "measured", measuredMs: Math.max(...times), detail: note };
 }
 
-async function routeOf(component: Component, inspection: Inspection, prober: Prober): Promise<Route> {
-  const { entry } = component.delivery as Delivery;
-  const at = (exchange: string): Probe => ({ exchange, routingKey: PROBE_KEY, headers: {} });
-  const plugin = component.topology.exchanges.find(holdsMessages);
-  if (!plugin) return { entry: at(entry), shortcut: at(names.gate(component.name)) };
-
-  // The plugin has no gate, so the probe needs a key that only this run is bound to. A fanout has none.
-  const direct = { exchange: entry, routingKey: prober.queue, headers: { [prober.queue]: "true" } };
+/** The plugin has no gate, so the probe needs a key that only this run is bound to. A fanout has none. */
+async function aroundConsumers(
+  timing: Timing,
+  plugin: Exchange,
+  component: Component,
+  inspection: Inspection,
+  prober: Prober,
+): Promise<Timing> {
+  const through = (way: Probe): Timing => ({
+    ...timing,
+    probes: timing.probes.map(({ headers }) => ({ ...way, headers: { ...way.headers, ...headers } })),
+    shortcut: way,
+  });
+  const direct = { exchange: plugin.name, routingKey: prober.queue, headers: { [prober.queue]: "true" } };
   if (
     plugin.arguments["x-delayed-type"] !== "fanout" &&
     realQueuesReached(direct, component, inspection).length === 0
   ) {
-    await prober.listenTo(entry, direct.routingKey, { "x-match": "all", ...direct.headers });
-    return { entry: direct, shortcut: direct };
+    await prober.listenTo(plugin.name, direct.routingKey, { "x-match": "all", ...direct.headers });
+    return through(direct);
   }
-  const sibling = at(names.pluginSibling(component.name));
+  const sibling = names.pluginSibling(component.name);
   return {
-    entry: sibling,
-    shortcut: sibling,
-    note: `probed on sibling exchange "${sibling.exchange}", since any key on "${entry}" could reach a consumer`,
+    ...through(at(sibling)),
+    note: `probed on sibling exchange "${sibling}", since any key on "${plugin.name}" could reach a consumer`,
   };
 }
 
 /** Worked out on the live topology before each probe, so that not even a broken one lets it out. */
 function realQueuesReached(
-  { exchange, routingKey, headers }: Probe,
+  { exchange, routingKey, headers, keys = [] }: Probe,
   component: Component,
   { liveRouter, namespace }: Inspection,
 ): string[] {
-  const harmless = [names.probes(namespace), ...component.topology.queues.map(({ name }) => name)];
-  const envelope = { keys: [routingKey, PROBE_KEY], headers: { ...headers, ...PROBE_HEADERS } };
+  const waits = component.topology.queues.filter(({ role }) => role === "wait");
+  const harmless = [names.probes(namespace), ...waits.map(({ name }) => name)];
+  const envelope = { keys: [routingKey, PROBE_KEY, ...keys], headers: { ...headers, ...PROBE_HEADERS } };
   return liveRouter.journey({ exchange, envelope }).filter((queue) => !harmless.includes(queue));
 }

@@ -1,6 +1,6 @@
 import { countStuck, messagesIn, readDepth, readSample, STATISTICS_LAG_MS } from "../broker/depth";
 import { poll } from "../broker/poll";
-import { retiredQueues } from "../topology/drift";
+import { retiredQueues } from "../topology/retired";
 import type { Component, Queue } from "../topology/model";
 import { describe, keyOf } from "../topology/objects";
 import { failed, type Finding, warning } from "./check";

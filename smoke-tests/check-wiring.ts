@@ -1,7 +1,8 @@
-import { compare, retiredQueues } from "../topology/drift";
+import { compare } from "../topology/drift";
 import { QUEUE_SETTINGS, type QueueSetting } from "../topology/effective";
 import { type Component, type Exchange, PLUGIN_EXCHANGE_TYPE, type Queue } from "../topology/model";
 import { describe, destinationOf, indexByKey, keyOf, objectsOf, referencesOf, settingsText } from "../topology/objects";
+import { ownAndRetiredQueues } from "../topology/retired";
 import { failed, type Finding, warning } from "./check";
 import type { Inspection } from "./inspection";
 
@@ -27,18 +28,16 @@ export function checkWiring(component: Component, inspection: Inspection): Findi
       failed(`${describe(pair.planned)} is ${settingsText(pair.live)}, not ${settingsText(pair.planned)}: ${REPAIR}`),
     ),
     ...foreignBindings(component, inspection),
-    ...[...topology.queues, ...retiredQueues(component, live)].flatMap((queue) => changedSettings(queue, inspection)),
+    ...ownAndRetiredQueues(component, live).flatMap((queue) => changedSettings(queue, inspection)),
     ...topology.exchanges.flatMap((exchange) => changedAlternate(exchange, inspection)),
   ];
 }
 
 function foreignBindings(component: Component, { live, planned }: Inspection): Finding[] {
-  const { exchanges, queues } = component.topology;
+  const { exchanges } = component.topology;
   const internal = indexByKey(exchanges.filter(({ role }) => role));
   const pastTheEntry = indexByKey(
-    [...exchanges, ...queues, ...retiredQueues(component, live)].filter(
-      ({ role }) => role === "gate" || role === "wait",
-    ),
+    [...exchanges, ...ownAndRetiredQueues(component, live)].filter(({ role }) => role === "gate" || role === "wait"),
   );
   return live.bindings
     .filter((binding) => !planned.has(keyOf(binding)))

@@ -13,6 +13,8 @@ export interface Probe {
   readonly exchange: string;
   readonly routingKey: string;
   readonly headers: Table;
+  /** More routing keys, for a ladder. */
+  readonly keys?: readonly string[];
 }
 
 /** Sends probes, and picks out its own from an exclusive queue that goes when the run ends. */
@@ -56,7 +58,10 @@ export class Prober {
   }
 
   /** Resolves to the milliseconds from sending to arrival, "refused" or "overdue". */
-  async time({ exchange, routingKey, headers }: Probe, timeoutMs: number): Promise<number | "refused" | "overdue"> {
+  async time(
+    { exchange, routingKey, headers, keys = [] }: Probe,
+    timeoutMs: number,
+  ): Promise<number | "refused" | "overdue"> {
     // A channel of its own, so that a refusal which closes it spares the other probes.
     const channel = await this.vhost.channel();
     const correlationId = randomUUID();
@@ -69,7 +74,7 @@ export class Prober {
       const sent = performance.now();
       // The broker counts whole milliseconds.
       this.#waiting.set(correlationId, () => finish(Math.ceil(performance.now() - sent)));
-      publishProbe(channel, exchange, routingKey, { correlationId, headers })
+      publishProbe(channel, exchange, routingKey, { correlationId, headers }, keys)
         .then(() => channel.close().catch(() => {}))
         .catch(() => finish("refused"));
     });

@@ -1,16 +1,17 @@
 import { forEachDeployedVhost, type StackLocation } from "../guards/deployed-stack";
 import type { LiveVhost } from "../broker/live-vhost";
-import { DurationError, formatDuration, parseDuration } from "../topology/duration";
+import { readDuration } from "../topology/duration";
 import type { Component, Manifest } from "../topology/model";
 import { names } from "../topology/names";
 import { keyOf } from "../topology/objects";
 import { type Check, failed, type Finding, type Report } from "./check";
-import { checkDelay, delaysToCheck, type Limits } from "./check-delays";
+import { checkDelay, type Limits } from "./check-delays";
 import { checkDestination } from "./check-destination";
 import { checkQueues } from "./check-queues";
 import { checkWiring } from "./check-wiring";
 import { inspect, type Inspection } from "./inspection";
 import { Prober } from "./prober";
+import { timingsOf } from "./timings";
 
 export const DEFAULT_MAX_WAIT = "1m";
 export const DEFAULT_TOLERANCE = "5s";
@@ -23,21 +24,11 @@ export interface SmokeOptions extends StackLocation {
 /** Checks everything that a stack has deployed, and measures its delays side by side. */
 export async function runSmoke(options: SmokeOptions): Promise<Report> {
   const limits = {
-    maxWaitMs: parseFlag("--max-wait", options.maxWait || DEFAULT_MAX_WAIT, 0),
-    toleranceMs: parseFlag("--tolerance", options.tolerance || DEFAULT_TOLERANCE, 1),
+    maxWaitMs: readDuration("--max-wait", options.maxWait || DEFAULT_MAX_WAIT),
+    toleranceMs: readDuration("--tolerance", options.tolerance || DEFAULT_TOLERANCE, 1),
   };
   const checks = (await forEachDeployedVhost(options, (vhost, manifest) => checkVhost(vhost, manifest, limits))).flat();
   return { ok: checks.every(({ status }) => status !== "failed"), checks };
-}
-
-function parseFlag(flag: string, text: string, minMs: number): number {
-  try {
-    const ms = parseDuration(text);
-    if (ms < minMs) throw new DurationError(`use at least ${formatDuration(minMs)}`);
-    return ms;
-  } catch (error) {
-    throw new Error(`${flag} is "${text}": ${(error as Error).message}`, { cause: error });
-  }
 }
 
 async function checkVhost(vhost: LiveVhost, manifest: Manifest, limits: Limits): Promise<Check[]> {
@@ -48,7 +39,7 @@ async function checkVhost(vhost: LiveVhost, manifest: Manifest, limits: Limits):
     : undefined;
   await prober?.listenTo(probes);
   const checks = await Promise.all(
-    manifest.components.map((component) => checkComponent(component, limits, inspection, prober)),
+    inspection.components.map((component) => checkComponent(component, limits, inspection, prober)),
   );
   await prober?.stopListeningTo(probes);
   return checks.flat();
@@ -72,12 +63,12 @@ async function checkComponent(
   ];
   const sound = findings.every(({ status }) => status !== "failed");
 
-  const delays = delaysToCheck(component, limits).map(async (expectedMs) => {
+  const delays = timingsOf(component, limits.maxWaitMs).map(async (timing) => {
     const finding =
       sound && prober
-        ? await checkDelay(component, expectedMs, limits, inspection, prober)
+        ? await checkDelay(component, timing, limits, inspection, prober)
         : failed("not probed: repair the other failures first");
-    return named(`delay ${formatDuration(expectedMs)}`, { ...finding, expectedMs });
+    return named(timing.name, { ...finding, expectedMs: timing.delayMs });
   });
   const setUp = findings.length > 0 || delays.length > 0 ? findings : [{ status: "checked" } as const];
   return [...(await Promise.all(delays)), ...setUp.map((finding) => named(SUBJECTS[component.kind], finding))];

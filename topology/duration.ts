@@ -1,6 +1,9 @@
 /** The largest message TTL that RabbitMQ takes: ten years. */
 export const MAX_TTL_MS = 315_360_000_000;
 
+/** The plugin delivers at once when x-delay is larger. */
+export const MAX_PLUGIN_DELAY_MS = 2 ** 32 - 1;
+
 const MAX_TEXT_LENGTH = 100;
 
 const UNITS = [
@@ -38,6 +41,18 @@ export function parseDuration(typed: string): number {
   const terms = /^P/i.test(text) ? isoTerms(text) : writtenTerms(text);
   if (terms.length === 0) throw new DurationError(HOW_TO_WRITE);
   return terms.reduce((sum, term) => sum + exactMs(term), 0);
+}
+
+/** As parseDuration, with an error that names the place and the value. */
+export function readDuration(place: string, text: string, minMs = 0): number {
+  try {
+    const ms = parseDuration(text);
+    if (ms < minMs) throw new DurationError(`use at least ${formatDuration(minMs)}`);
+    return ms;
+  } catch (error) {
+    const shown = JSON.stringify(text.slice(0, MAX_TEXT_LENGTH));
+    throw new DurationError(`${place} is ${shown}: ${(error as Error).message}`, { cause: error });
+  }
 }
 
 function isoTerms(text: string): Term[] {

@@ -1,6 +1,7 @@
-import { retiredQueues } from "./drift";
 import { type Component, type Exchange, type Manifest, PLUGIN_EXCHANGE_TYPE, type Queue, type Topology } from "./model";
 import { indexByKey, keyOf, label, objectsOf, topologyOf, wholeTopology } from "./objects";
+import { leftovers, withRemnants } from "./remnants";
+import { retiredQueues } from "./retired";
 
 /** A queue or plugin exchange whose removal would delete what it holds. */
 export interface Holder {
@@ -10,7 +11,7 @@ export interface Holder {
 }
 
 export interface Leaving {
-  /** What earlier versions of the program declared and this one doesn't. */
+  /** What earlier versions of the program declared, and neither this one nor a waiting message needs. */
   readonly topology: Topology;
   /** Those that must be empty first. The wait queues of a component that stays are retired instead. */
   readonly holders: readonly Holder[];
@@ -18,7 +19,7 @@ export interface Leaving {
 
 /** `former` runs from oldest to newest, so the newest forceDestroy counts. */
 export function whatLeaves(former: readonly Component[], current: Manifest, live: Topology): Leaving {
-  const staying = indexByKey(objectsOf(wholeTopology(current.components)));
+  const staying = indexByKey(objectsOf(wholeTopology(withRemnants(current, live).components)));
   const retiring = indexByKey(current.components.flatMap((component) => retiredQueues(component, live)));
   const present = indexByKey(objectsOf(live));
   const latest = new Map([...former, ...current.components].map((component) => [label(component), component]));
@@ -33,7 +34,10 @@ export function whatLeaves(former: readonly Component[], current: Manifest, live
       holders.set(key, { object, owner: component, force: force || object.role === "probes" });
     }
   }
-  const topology = topologyOf(objectsOf(wholeTopology(former)).filter((object) => !staying.has(keyOf(object))));
+  const unplanned = leftovers([...latest.values()], current.namespace, live);
+  const topology = topologyOf(
+    [...unplanned, ...objectsOf(wholeTopology(former))].filter((object) => !staying.has(keyOf(object))),
+  );
   return { topology, holders: [...holders.values()] };
 }
 

@@ -6,34 +6,39 @@ export type ExchangeType = "direct" | "topic" | "fanout" | "headers";
 
 export const PLUGIN_EXCHANGE_TYPE = "x-delayed-message";
 
-export interface Exchange {
+interface Retainable {
+  /** Waiting messages may need it after it has left the program, so only a guard removes it. */
+  readonly retained?: true;
+}
+
+export interface Exchange extends Retainable {
   readonly kind: "exchange";
   readonly name: string;
   readonly type: string;
   readonly arguments: Table;
   /** Only the component may bind anything to an exchange that has a role: another binding would take its traffic. */
-  readonly role?: "switch" | "gate" | "sibling" | "internal";
+  readonly role?: "switch" | "digit" | "gate" | "wayBack" | "sibling" | "internal";
 }
 
-export interface Queue {
+export interface Queue extends Retainable {
   readonly kind: "queue";
   readonly name: string;
   readonly arguments: Table;
   readonly role?: "wait" | "work" | "dead" | "parked" | "probes";
 }
 
-export interface Binding {
+export interface Binding extends Retainable {
   readonly kind: "binding";
   readonly source: string;
   readonly destination: string;
   readonly destinationType: "queue" | "exchange";
   readonly routingKey: string;
   readonly arguments: Table;
-  /** Set on the two bindings of a switch. */
+  /** Set on the two bindings of each route of a switch. The standby's is listed first. */
   readonly side?: "main" | "standby";
 }
 
-export interface Policy {
+export interface Policy extends Retainable {
   readonly kind: "policy";
   readonly name: string;
   readonly pattern: string;

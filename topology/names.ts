@@ -27,18 +27,35 @@ export const names = {
     `${component}.wait.${formatDuration(delayMs)}${type === "classic" ? ".classic" : ""}`,
 
   due: (component: string) => `${component}.due`,
+  ladder: (component: string) => `${component}.ladder`,
+  digit: (component: string, unitMs: number) => `${component}.digit.${formatDuration(unitMs)}`,
+  rung: (component: string, delayMs: number) => `${component}.ladder.${formatDuration(delayMs)}`,
   pluginSibling: (component: string) => `${component}.probe`,
 
   deadLetterExchange: (component: string) => `${component}.dlx`,
   unmatched: (component: string) => `${component}.dlx.unmatched`,
   deadLetterQueue: (component: string) => `${component}.dead`,
+  wayBack: (pair: string) => `${pair}.return`,
+  retry: (pair: string) => `${pair}.retry`,
+  router: (pair: string) => `${pair}.retry.router`,
+  retryStep: (pair: string, step: number, delayMs: number) => `${pair}.retry.${step}.${formatDuration(delayMs)}`,
+  afterStep: (pair: string, step: number) => `${pair}.retry.after.${step}`,
   settings: (queue: string) => `${queue}.settings`,
 } as const;
 
-/** Matches every wait queue that a component has or ever had. */
-export function waitQueuePattern(component: string): string {
-  return `^${escapeRegex(component)}\\.wait\\.[0-9][0-9dhms]*(\\.classic)?$`;
-}
+const DURATION = "[0-9][0-9dhms]*";
+const WAIT_SUFFIX = `\\.wait\\.${DURATION}(\\.classic)?$`;
+const RUNG_SUFFIX = `\\.ladder\\.${DURATION}$`;
+const STEP_SUFFIX = `\\.retry\\.[0-9]+\\.${DURATION}$`;
+
+/** These match every such queue that a component has or ever had. */
+export const waitQueuePattern = (component: string): string => `^${escapeRegex(component)}${WAIT_SUFFIX}`;
+export const ladderQueuePattern = (component: string): string => `^${escapeRegex(component)}${RUNG_SUFFIX}`;
+export const retryQueuePattern = (pair: string): string => `^${escapeRegex(pair)}${STEP_SUFFIX}`;
+
+/** For telling from a message's headers what it has been through. The group is the pair's name. */
+export const DELAY_QUEUE_NAME = new RegExp(`${WAIT_SUFFIX}|${RUNG_SUFFIX}`);
+export const RETRY_QUEUE_NAME = new RegExp(`^(.*)${STEP_SUFFIX}`);
 
 export function exactPattern(...objectNames: string[]): string {
   return `^(${objectNames.map(escapeRegex).join("|")})$`;

@@ -3,7 +3,7 @@ import type { Binding, BrokerObject, Exchange, Policy, Queue, Target, Topology }
 import { groupBy, indexByKey, keyOf, referencesOf, targetsOf } from "./objects";
 
 export interface Step {
-  /** One object, or a switch's standby binding and then its main one. */
+  /** One object, or all the routes of a switch, each as its standby binding and then its main one. */
   readonly objects: readonly BrokerObject[];
   readonly after: readonly Step[];
 }
@@ -18,9 +18,13 @@ export function creationOrder(topology: Topology): Step[] {
   const governing = new Map([...nodes].map(([key, node]) => [key, policies.governing(node)]));
   const governed = groupBy(nodes.values(), (node) => governing.get(keyOf(node))?.name ?? "");
   const outgoing = groupBy(topology.bindings, ({ source }) => source);
+  const sourceOf = ({ source }: Binding): Exchange | Queue | undefined =>
+    nodes.get(keyOf({ kind: "exchange", name: source }));
+  const standbyOf = (binding: Binding): string =>
+    binding.side === "main" ? String(sourceOf(binding)?.arguments["alternate-exchange"]) : binding.source;
   const switches = groupBy(
     topology.bindings.filter(({ side }) => side),
-    ({ destination }) => destination,
+    standbyOf,
   );
 
   const bindingsFrom = (node: Exchange | Queue): Binding[] =>
@@ -49,6 +53,8 @@ export function creationOrder(topology: Topology): Step[] {
   function prerequisites(edge: Binding | Policy): BrokerObject[] {
     const subjects = edge.kind === "policy" ? (governed.get(edge.name) ?? []) : [];
     const ends = referencesOf(edge).flatMap((end) => nodes.get(keyOf(end)) ?? []);
+    // A pair's retry loop is cut here: the way back is ready before anything is sent round.
+    if (edge.kind === "binding" && sourceOf(edge)?.role === "wayBack") return ends;
     return [
       ...subjects,
       ...subjects.flatMap(bindingsFrom),
@@ -60,7 +66,7 @@ export function creationOrder(topology: Topology): Step[] {
   /** Undefined for a step that is under way, which is how a loop through a rejection is cut. */
   function visit(object: BrokerObject): Step | undefined {
     if (steps.has(object)) return steps.get(object);
-    const objects = object.kind === "binding" && object.side ? (switches.get(object.destination) ?? []) : [object];
+    const objects = object.kind === "binding" && object.side ? (switches.get(standbyOf(object)) ?? []) : [object];
     for (const member of objects) steps.set(member, undefined);
     const needs = objects.flatMap((member) =>
       member.kind === "binding" || member.kind === "policy" ? prerequisites(member) : [],

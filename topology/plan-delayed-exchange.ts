@@ -7,12 +7,11 @@ import {
   PLUGIN_EXCHANGE_TYPE,
   type Target,
 } from "./model";
-import { names } from "./names";
+import { names, waitQueuePattern } from "./names";
 import { binding, exchange, topologyOf } from "./objects";
+import { planLadder } from "./plan-ladder";
 import { catchProbes, type LengthLimits, planGate, planShield, planWaitQueue } from "./shapes";
 
-/** The plugin delivers at once when x-delay is larger. */
-export const MAX_PLUGIN_DELAY_MS = 2 ** 32 - 1;
 /** amqplib sends a smaller number as a signed byte, and the plugin then delivers at once. */
 export const MIN_PLUGIN_DELAY_MS = 128;
 
@@ -22,6 +21,7 @@ export interface DelayedExchangeSpec extends LengthLimits {
   readonly type: ExchangeType;
   readonly engine: Engine;
   readonly delays: readonly number[];
+  readonly upTo?: number;
   readonly forceDestroy: boolean;
 }
 
@@ -37,12 +37,17 @@ export function planDelayedExchange(name: string, namespace: string, spec: Delay
     kind: "DelayedExchange",
     name,
     forceDestroy: spec.forceDestroy,
-    delivery: { entry: name, delaysMs, destination: { kind: "exchange", name: dueExchangeName(name, spec) } },
+    delivery: {
+      entry: name,
+      delaysMs,
+      upToMs: spec.engine === "queues" ? spec.upTo : undefined,
+      destination: { kind: "exchange", name: dueExchangeName(name, spec) },
+    },
     topology: topologyOf(plan(name, namespace, { ...spec, delays: delaysMs })),
   };
 }
 
-/** entry → a wait queue for each x-delay → gate → the consumers' exchange */
+/** entry → a wait queue for each listed x-delay, or the ladder → gate → the consumers' exchange */
 function planQueues(name: string, namespace: string, spec: DelayedExchangeSpec): BrokerObject[] {
   return [
     exchange(name, "headers", { alternate: names.parked(namespace), role: "internal" }),
@@ -51,7 +56,8 @@ function planQueues(name: string, namespace: string, spec: DelayedExchangeSpec):
       const wait = planWaitQueue(name, delayMs, "quorum");
       return [wait, ...bindDelay(name, delayMs, wait)];
     }),
-    planShield(name, spec),
+    planShield(name, waitQueuePattern(name), spec),
+    ...(spec.upTo ? planLadder(name, namespace, spec.upTo) : []),
     ...planGate(name, namespace, names.due(name)),
     exchange(names.due(name), spec.type),
   ];

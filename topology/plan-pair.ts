@@ -2,6 +2,7 @@ import type { BrokerObject, Component, Queue, QueueType, Source, Table } from ".
 import { names } from "./names";
 import { binding, exchange, table, topologyOf } from "./objects";
 import type { Overflow } from "./plan-plain";
+import { planRetry } from "./plan-retry";
 import {
   catchProbes,
   ENDLESS_DELIVERIES,
@@ -17,6 +18,7 @@ const DEFAULT_DELIVERY_LIMIT = 20;
 export interface PairSpec extends LengthLimits {
   readonly from: readonly Source[];
   readonly queueType: QueueType;
+  readonly retry?: readonly number[];
   readonly messageTtl?: number;
   readonly overflow: Overflow;
   readonly deliveryLimit?: number;
@@ -26,10 +28,12 @@ export interface PairSpec extends LengthLimits {
   readonly forceDestroy: boolean;
 }
 
-/** sources → work queue → dead-letter exchange → the queues whose patterns match, or else the main one */
+/** sources → work queue → any retries → dead-letter exchange → the queues whose patterns match, or else the main one */
 export function planPair(name: string, namespace: string, spec: PairSpec): Component {
   const dlx = names.deadLetterExchange(name);
   const unmatched = names.unmatched(name);
+  const wayBack = names.wayBack(name);
+  const retryMs = spec.retry?.length ? spec.retry : undefined;
   const work = queueOfType(name, spec.queueType, "work");
   const planDeadLetters = (queue: string, source: string, pattern?: string): BrokerObject[] => [
     queueOfType(queue, "quorum", "dead"),
@@ -41,10 +45,15 @@ export function planPair(name: string, namespace: string, spec: PairSpec): Compo
     name,
     forceDestroy: spec.forceDestroy,
     sources: spec.from,
+    retryMs,
     topology: topologyOf([
       ...planSources(spec.from, work),
       work,
-      planQueueSettings(name, workSettings(dlx, spec)),
+      planQueueSettings(name, workSettings(retryMs ? names.router(name) : dlx, spec)),
+      // Retried and replayed messages keep their routing key, and reach no other subscriber.
+      exchange(wayBack, "fanout", { alternate: names.parked(namespace), role: "wayBack" }),
+      binding(wayBack, work),
+      ...(retryMs ? planRetry(name, namespace, retryMs) : []),
       exchange(dlx, "topic", { alternate: unmatched, role: "internal" }),
       // A fence that a killed update left in the work queue expires into the probe sink.
       catchProbes(dlx, namespace),

@@ -1,5 +1,5 @@
 import type { BrokerObject, Component, QueueType, Source, Target } from "./model";
-import { names } from "./names";
+import { names, waitQueuePattern } from "./names";
 import { binding, exchange, topologyOf } from "./objects";
 import { type LengthLimits, planGate, planShield, planSources, planSwitch, planWaitQueue } from "./shapes";
 
@@ -27,7 +27,7 @@ export function planTier(name: string, namespace: string, spec: TierSpec): Compo
       ...planSources(spec.from, { kind: "exchange", name: entry }),
       ...planSwitch(name, namespace, wait),
       wait,
-      planShield(name, spec, routingKey),
+      planShield(name, waitQueuePattern(name), spec, routingKey),
       ...planGate(name, namespace, onward, routingKey !== undefined),
       ...(target.kind === "queue" ? planQueueAdapter(onward, namespace, target) : []),
     ]),

@@ -1,10 +1,11 @@
 import fc from "fast-check";
-import { retiredQueues } from "./drift";
+import { retiredQueues } from "./retired";
 import { whatLeaves } from "./leaving";
 import { lint } from "./lint";
 import { PROBE_HEADERS, PROBE_KEY } from "./names";
 import { keyOf, objectsOf, settingsText, topologyOf, wholeTopology } from "./objects";
 import { delayed, exchange, history, pair, randomVhost, tier, toExchange, vhostOf } from "./programs.testkit";
+import { withRemnants } from "./remnants";
 import { Router } from "./routing";
 
 test("no run of edits changes a queue or an exchange under the same name", () => {
@@ -26,7 +27,9 @@ test("an edit either retires a queue, with its shield and its route out, or guar
     fc.property(history, (manifests) => {
       const [before, after] = manifests.slice(-2);
       const [old, planned] = [wholeTopology(before.components), wholeTopology(after.components)];
-      const live = topologyOf([...old.queues, ...objectsOf(planned)]);
+      const found = topologyOf([...objectsOf(old), ...objectsOf(planned)]);
+      const kept = wholeTopology(withRemnants(after, found).components);
+      const live = topologyOf([...old.queues, ...objectsOf(kept)]);
       const retired = after.components.flatMap((component) => retiredQueues(component, live));
       const guarded = whatLeaves(before.components, after, live).holders.map(({ object }) => object);
 
@@ -34,7 +37,7 @@ test("an edit either retires a queue, with its shield and its route out, or guar
       const router = new Router(live);
       for (const queue of retired) {
         expect(router.policies.governing(queue)?.name).toMatch(/\.shield$/);
-        expect(planned.exchanges.map(({ name }) => name)).toContain(queue.arguments["x-dead-letter-exchange"]);
+        expect(kept.exchanges.map(({ name }) => name)).toContain(queue.arguments["x-dead-letter-exchange"]);
       }
     }),
   );
@@ -78,7 +81,9 @@ test("the objects that brokers already hold keep their names and settings", () =
     tier("rekeyed", { queueType: "classic", maxLength: 5, to: toExchange("due", "late") }),
     tier("queued", { to: { target: { kind: "queue", name: "work" } } }),
     pair("work", { deadLetterRoutes: [{ pattern: "*.order.#", queue: "orders.dead" }] }),
+    pair("retried", { retry: [1000, 1000] }),
     delayed("listed"),
+    delayed("ladder", { delays: [], upTo: 2000 }),
     delayed("plugin", { engine: "plugin" }),
   );
 

@@ -79,6 +79,7 @@ const EDITABLE = {
   }),
   pair: fc.record({
     from: sourcesOn("due"),
+    retry: fc.array(delay, { maxLength: 4 }),
     messageTtl: maybe(delay),
     retention: maybe(delay),
     deliveryLimit: maybe(fc.nat(9)),
@@ -86,7 +87,11 @@ const EDITABLE = {
     deadLetterRoutes: fc.array(fc.record({ pattern: key, queue: fc.constantFrom("x", "y") }), { maxLength: 2 }),
     ...limits,
   }),
-  delayed: fc.record({ delays: fc.uniqueArray(delay, { minLength: 1, maxLength: 4 }), ...limits }),
+  delayed: fc.record({
+    delays: fc.uniqueArray(delay, { minLength: 1, maxLength: 4 }),
+    upTo: fc.constantFrom(undefined, undefined, 3000, 20_000),
+    ...limits,
+  }),
 };
 
 const PLANNERS = {

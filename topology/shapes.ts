@@ -1,5 +1,5 @@
 import type { Binding, BrokerObject, Policy, Queue, QueueType, Source, Table, Target } from "./model";
-import { exactPattern, names, PROBE_HEADERS, PROBE_KEY, waitQueuePattern } from "./names";
+import { exactPattern, names, PROBE_HEADERS, PROBE_KEY } from "./names";
 import { binding, exchange, table } from "./objects";
 
 /** One policy applies to an object, the highest. Ours sit above any that people write by hand. */
@@ -19,17 +19,21 @@ export function planSources(sources: readonly Source[], target: Target): Binding
   );
 }
 
-/** A queue expires messages only at its head, so each delay has its own. All that can't change is in its name. */
 export function planWaitQueue(component: string, delayMs: number, type: QueueType): Queue {
+  return waitQueue(names.wait(component, delayMs, type), delayMs, names.gate(component), type);
+}
+
+/** A queue expires messages only at its head, so each delay has its own. All that can't change is in its name. */
+export function waitQueue(name: string, delayMs: number, onward: string, type: QueueType = "quorum"): Queue {
   const quorum = { "x-dead-letter-strategy": "at-least-once", "x-delivery-limit": ENDLESS_DELIVERIES };
   return {
     kind: "queue",
     role: "wait",
-    name: names.wait(component, delayMs, type),
+    name,
     arguments: {
       "x-queue-type": type,
       "x-message-ttl": delayMs,
-      "x-dead-letter-exchange": names.gate(component),
+      "x-dead-letter-exchange": onward,
       // The default, drop-head, would release the oldest message early and turn at-least-once off.
       "x-overflow": "reject-publish",
       ...(type === "quorum" && quorum),
@@ -38,8 +42,8 @@ export function planWaitQueue(component: string, delayMs: number, type: QueueTyp
 }
 
 /** Keeps stray policies off a component's wait queues, retired ones too, and holds what may change in place. */
-export function planShield(component: string, limits: LengthLimits, routingKey?: string): Policy {
-  return queuePolicy(names.shield(component), waitQueuePattern(component), {
+export function planShield(component: string, pattern: string, limits: LengthLimits = {}, routingKey?: string): Policy {
+  return queuePolicy(names.shield(component), pattern, {
     overflow: "reject-publish",
     ...lengthLimits(limits),
     ...table({ "dead-letter-routing-key": routingKey }),
@@ -97,7 +101,13 @@ export function planSwitch(component: string, namespace: string, target: Target)
   return [
     exchange(main, "fanout", { alternate: standby, role: "switch" }),
     exchange(standby, "fanout", { alternate: names.parked(namespace), role: "switch" }),
-    { ...binding(standby, target), side: "standby" },
-    { ...binding(main, target), side: "main" },
+    ...switchedRoute(main, standby, target),
+  ];
+}
+
+export function switchedRoute(main: string, standby: string, target: Target, headers: Table = {}): Binding[] {
+  return [
+    { ...binding(standby, target, "", headers), side: "standby" },
+    { ...binding(main, target, "", headers), side: "main" },
   ];
 }

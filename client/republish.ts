@@ -1,0 +1,17 @@
+import type { Message, Options } from "amqplib";
+
+const BROKER_HEADER = /^x-(death|(first|last)-death-(queue|reason|exchange)|delivery-count|acquired-count)$/;
+
+/**
+ * The options for publishing a received message again, as a new one. Left out are its death headers, its `expiration`,
+ * which would end a delay early, and its `userId`, which the broker takes from that user only.
+ */
+export function forRepublish({ properties }: Pick<Message, "properties">): Options.Publish {
+  const headers = withoutHistory(properties.headers);
+  return { ...(properties as Options.Publish), headers, expiration: undefined, userId: undefined };
+}
+
+/** With its old x-death, a message is dropped as a cycle on RabbitMQ 3.13. */
+export function withoutHistory(headers: unknown): Record<string, unknown> {
+  return Object.fromEntries(Object.entries(headers ?? {}).filter(([name]) => !BROKER_HEADER.test(name)));
+}
