@@ -24,7 +24,7 @@ export default defineConfig(
     files: ["**/*.js"],
     languageOptions: {
       sourceType: "commonjs",
-      globals: { __dirname: "readonly", console: "readonly", process: "readonly" },
+      globals: { __dirname: "readonly", Buffer: "readonly", console: "readonly", process: "readonly" },
     },
     rules: { "@typescript-eslint/no-require-imports": "off" },
   },

@@ -1,8 +1,8 @@
 import { retiredQueues } from "../topology/retired";
 import { holdsMessages } from "../topology/leaving";
 import type { Component, Manifest, Queue, Topology } from "../topology/model";
-import { names } from "../topology/names";
 import { indexByKey, keyOf } from "../topology/objects";
+import { browse } from "./browse";
 import { countDelayed, readDepth } from "./depth";
 import type { LiveVhost } from "./live-vhost";
 
@@ -88,17 +88,14 @@ function readQueues(vhost: LiveVhost, component: Component, live: Topology): Pro
 /** The exchange that each parked message was last sent to. Looking is safe: the queue's delivery limit is endless. */
 async function parkedOrigins(vhost: LiveVhost, queue: string): Promise<string[]> {
   const channel = await vhost.channel();
+  const { messageCount } = await channel.checkQueue(queue);
   const origins: string[] = [];
-  while (origins.length < MAX_PARKED_TO_ATTRIBUTE) {
-    const message = await channel.get(queue);
-    if (!message) break;
-    origins.push(message.fields.exchange);
-  }
+  for await (const batch of browse(channel, queue, Math.min(messageCount, MAX_PARKED_TO_ATTRIBUTE)))
+    origins.push(...batch.map(({ fields }) => fields.exchange));
   await channel.close();
   return origins;
 }
 
-function isOrigin({ name, delivery, kind }: Component, exchange: string): boolean {
-  if (kind === "DeadLetterPair") return exchange === names.deadLetterExchange(name);
-  return delivery !== undefined && (exchange === delivery.entry || exchange === names.gate(name));
+function isOrigin({ topology }: Component, exchange: string): boolean {
+  return topology.exchanges.some(({ name, role }) => role && name === exchange);
 }

@@ -1,6 +1,9 @@
 #!/usr/bin/env node
 import { program } from "commander";
+import { peek } from "./peek";
+import { printableLines } from "./printable";
 import { prune } from "./prune";
+import { replay } from "./replay";
 import { smoke } from "./smoke";
 import { status } from "./status";
 
@@ -10,9 +13,11 @@ program
   .addCommand(smoke)
   .addCommand(status)
   .addCommand(prune)
+  .addCommand(peek)
+  .addCommand(replay)
   .parseAsync()
   .catch((error: Error) => {
-    console.error(`error: ${error.message}`);
+    console.error(printableLines(`error: ${error.message}`));
     // Probes on another vhost may still be waiting.
     process.stdout.write("", () => process.exit(1));
   });

@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import type { StackLocation } from "../guards/deployed-stack";
+import { printableLines } from "./printable";
 
 export interface StackOptions extends StackLocation {
   readonly json?: boolean;
@@ -15,5 +16,5 @@ export function stackCommand(name: string, description: string): Command {
 }
 
 export function print({ json }: StackOptions, data: object, text: string): void {
-  console.log(json ? JSON.stringify(data, undefined, 2) : text);
+  console.log(printableLines(json ? JSON.stringify(data, undefined, 2) : text));
 }

@@ -1,4 +1,5 @@
-import { digitsOf, rungKey } from "./ladder";
+import { DIGITS_MS, digitsOf, rungKey } from "./ladder";
+import type { Component } from "./model";
 import { names } from "./names";
 
 /** The delays that a DelayedExchange with the "queues" engine serves. */
@@ -30,4 +31,11 @@ export function routeFor({ entry, delaysMs }: Served, delayMs: number): DelayRou
 export function ladderRoute(entry: string, delayMs: number): DelayRoute {
   const digits = digitsOf(delayMs);
   return { exchange: names.digit(entry, digits[0]?.unitMs ?? 0), keys: digits.map(rungKey) };
+}
+
+/** Whether this is an exchange of the component that picks a wait queue by the message's delay. */
+export function takesDelays({ kind, name, topology }: Component, exchange: string): boolean {
+  if (kind !== "DelayedExchange") return false;
+  const isListing = exchange === name && topology.exchanges.some((one) => one.name === name && one.type === "headers");
+  return isListing || DIGITS_MS.some((unitMs) => exchange === names.digit(name, unitMs));
 }

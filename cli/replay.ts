@@ -1,0 +1,30 @@
+import { Presets, SingleBar } from "cli-progress";
+import { replay as replayFrom, type ReplayOptions } from "../broker/replay";
+import { countUpTo, queueCommand, type QueueOptions, withDeadEnd } from "./queue-command";
+import { print } from "./stack-command";
+
+export const replay = queueCommand(
+  "replay",
+  "send dead letters back to their work queue, or parked messages on their way",
+)
+  .option("--limit <count>", "replay at most this many (default: all that are there now)", countUpTo(2 ** 32))
+  .option("--routing-key <pattern>", 'only messages whose key matches this topic pattern, such as "order.#"')
+  .option("--dry-run", "count what would be replayed, and change nothing")
+  .action(async (queue: string, options: QueueOptions & ReplayOptions) => {
+    // On stderr, and only if that is a terminal.
+    const bar = new SingleBar({ clearOnComplete: true, linewrap: true }, Presets.shades_classic);
+    const onProgress = (seen: number, total: number): void =>
+      bar.isActive ? bar.update(seen) : bar.start(total, seen);
+    const result = await withDeadEnd(queue, options, (end) => replayFrom(end, { ...options, onProgress })).finally(() =>
+      bar.stop(),
+    );
+
+    const { total, replayed, filtered, kept } = result;
+    const lines = [
+      `${options.dryRun ? "Would replay" : "Replayed"} ${replayed} of ${total}.`,
+      ...(filtered > 0 ? [`left ${filtered}: the routing key doesn't match`] : []),
+      ...kept.map(({ reason, count }) => `kept ${count}: ${reason}`),
+    ];
+    print(options, { queue, dryRun: options.dryRun === true, ...result }, lines.join("\n"));
+    if (kept.length > 0) process.exitCode = 1;
+  });
