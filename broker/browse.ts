@@ -7,7 +7,7 @@ const IDLE_MS = 1000;
 
 /**
  * Takes up to `count` messages from the head of a queue, a batch at a time. Those that the caller doesn't
- * acknowledge stay with the channel, and return to their places when it closes.
+ * acknowledge stay with the channel, and return to the front of the queue when it closes.
  */
 export async function* browse(channel: ConfirmChannel, queue: string, count: number): AsyncGenerator<ConsumeMessage[]> {
   for (let left = count; left > 0;) {

@@ -23,7 +23,7 @@ export interface PeekedMessage {
   readonly body: string;
 }
 
-/** Looks at the first messages of a queue, and leaves them in their places. */
+/** Looks at the first messages of a queue, and puts them back. */
 export async function peek(end: DeadEnd, limit: number): Promise<{ total: number; messages: PeekedMessage[] }> {
   const channel = await end.vhost.channel();
   const { messageCount: total } = await channel.checkQueue(end.queue.name);

@@ -7,7 +7,7 @@ import { formatTable } from "./table";
 const MAX_LIMIT = 10_000;
 const SHOWN_LENGTH = 60;
 
-export const peek = queueCommand("peek", "show dead-lettered or parked messages, and leave them where they are")
+export const peek = queueCommand("peek", "show dead-lettered or parked messages, and leave them in their queue")
   .option("--limit <count>", "how many to show", countUpTo(MAX_LIMIT), 20)
   .action(async (queue: string, options: QueueOptions & { limit: number }) => {
     const { total, messages } = await withDeadEnd(queue, options, (end) => peekInto(end, options.limit));

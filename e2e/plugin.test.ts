@@ -1,3 +1,4 @@
+import { deliveryInfo, publishDelayed } from "../client";
 import type { App } from "./support/app";
 import { refused, type Stack, succeeded, useStacks } from "./support/stack";
 import { eventually } from "./support/wait";
@@ -53,6 +54,18 @@ process.stderr.write(
     await inbox.close();
     expect(inbox.arrivals[0].id).toBe(quick.id);
     inbox.expectOnTime(slow, 2000);
+  });
+
+  test("honours a delay from publishDelayed that amqplib would send as a byte", async () => {
+    const inbox = await app.consume("direct.out");
+    const sent = { id: "short", sentAt: Date.now(), confirmedAt: NaN };
+    const target = { exchange: "direct", engine: "plugin" as const };
+    await publishDelayed(app.channel, target, "eu.paid", Buffer.alloc(0), { delay: 127, messageId: sent.id });
+
+    await inbox.expectExactly([sent]);
+    await inbox.close();
+    inbox.expectOnTime([sent], 127);
+    expect(deliveryInfo(inbox.of(sent).message)).toEqual({ reason: "delayed", attempt: 1 });
   });
 
   test("is probed on a sibling where it routes as a fanout", async () => {

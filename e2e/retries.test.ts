@@ -5,6 +5,7 @@ import { parseDuration } from "../topology/duration";
 import type { App, Arrival, Inbox, Sent } from "./support/app";
 import { refused, ROOT, type Stack, succeeded, useStacks } from "./support/stack";
 import { Traffic } from "./support/traffic";
+import { Tripwire } from "./support/tripwire";
 import { eventually, sleep } from "./support/wait";
 
 const createStack = useStacks();
@@ -172,7 +173,10 @@ describe("a retry schedule", () => {
 });
 
 /** Each pair has its own run of edits, its own publisher, and a consumer that rejects everything. */
-describe("editing schedules under traffic", () => {
+describe("editing schedules under traffic, with one update killed halfway", () => {
+  const tripwire = new Tripwire();
+  afterAll(() => tripwire.close());
+
   const EDITS = {
     longer: [[300], [300, 300, 300], [300, 300, 300, 100, 100]],
     shorter: [[100, 100, 100, 4000, 100], [100, 100], [100]],
@@ -199,7 +203,7 @@ describe("editing schedules under traffic", () => {
   const runs: Record<string, { work: Inbox; dead: Inbox; sent: Sent[] }> = {};
 
   beforeAll(async () => {
-    stack = await createStack();
+    stack = await createStack({ endpoint: await tripwire.listen() });
     await stack.up(program(0));
     app = await stack.app();
     const traffic: Traffic[] = [];
@@ -208,10 +212,13 @@ describe("editing schedules under traffic", () => {
       traffic.push(new Traffic(app, "", name, {}, 40));
       runs[name] = { work, dead, sent: traffic.at(-1)!.sent };
     }
-    for (const stage of [1, 2]) {
-      await sleep(1000);
-      await stack.up(program(stage));
-    }
+    await sleep(500);
+    await tripwire.killUp(stack, program(1), [
+      { write: /^POST .*\/e\/longer.retry.router\//, nth: 2 },
+      { write: /^DELETE .*\/e\/shorter.retry.router\// },
+      { write: /^DELETE .*\/e\/edited.retry.router.standby\// },
+    ]);
+    for (const stage of [1, 2]) await stack.up(program(stage));
     lastEditAt = Date.now();
     await sleep(1000);
     await Promise.all(traffic.map((one) => one.stop()));
