@@ -1,7 +1,5 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { type DeadEnd, deadEndsOf, openDeadEnd } from "../broker/dead-ends";
-import { LiveVhost } from "../broker/live-vhost";
-import { forEachDeployedVhost } from "../guards/deployed-stack";
 import { stackCommand, type StackOptions } from "./stack-command";
 
 export interface QueueOptions extends StackOptions {
@@ -20,6 +18,8 @@ export async function withDeadEnd<T>(
   options: QueueOptions,
   work: (end: DeadEnd) => Promise<T>,
 ): Promise<T> {
+    const { forEachDeployedVhost } = await import("../guards/deployed-stack.js");
+  const { LiveVhost } = await import("../broker/live-vhost.js");
   const deployed = await forEachDeployedVhost(options, (vhost, manifest) =>
     Promise.resolve(deadEndsOf(manifest).map((end) => ({ ...end, manifest, connection: vhost.api.connection }))),
   );

@@ -1,10 +1,11 @@
-import { forEachDeployedVhost } from "../guards/deployed-stack";
-import { type ComponentStatus, readStatus } from "../broker/status";
+import type { ComponentStatus } from "../broker/status";
 import { print, stackCommand, type StackOptions } from "./stack-command";
 import { formatTable } from "./table";
 
 export const status = stackCommand("status", "count each component's messages and consumers").action(
   async (options: StackOptions) => {
+    const { forEachDeployedVhost } = await import("../guards/deployed-stack.js");
+    const { readStatus } = await import("../broker/status.js");
     const components = (await forEachDeployedVhost(options, readStatus)).flat();
     print(options, { components }, formatStatus(components));
   },
