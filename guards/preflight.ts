@@ -17,6 +17,7 @@ import {
   settingsText,
   wholeTopology,
 } from "../topology/objects";
+import { Refusal } from "./refusal";
 
 /** Every vhost is created with these. */
 const BUILT_IN_EXCHANGES = ["amq.direct", "amq.fanout", "amq.headers", "amq.match", "amq.topic"];
@@ -36,7 +37,7 @@ export async function preflight(vhost: LiveVhost, check: Preflight): Promise<voi
   const hasPlugin = (await vhost.overview()).exchange_types.some(({ name }) => name === PLUGIN_EXCHANGE_TYPE);
   const found = indexByKey(objectsOf(check.live));
   const planned = indexByKey(objectsOf(wholeTopology(check.manifest.components)));
-  const lines = check.manifest.components.flatMap((component) => {
+  const objections = check.manifest.components.flatMap((component) => {
     const deferred = check.dependentComponents.includes(label(component));
     return [
       ...(hasPlugin ? [] : needsPlugin(component)),
@@ -45,9 +46,9 @@ export async function preflight(vhost: LiveVhost, check: Preflight): Promise<voi
         ? []
         : missingReferences(component, (key) => planned.has(key) || (found.has(key) && !check.leaving.has(key)))),
       ...foreignPluginDestination(component, found, planned),
-    ].map((text) => `  ${label(component)}: ${text}`);
+    ].map((text) => ({ owner: component, text: `${label(component)}: ${text}` }));
   });
-  if (lines.length > 0) throw new Error([`Nothing was changed in vhost "${vhost.name}":`, ...lines].join("\n"));
+  if (objections.length > 0) throw new Refusal(`Nothing was changed in vhost "${vhost.name}":`, objections);
 }
 
 function needsPlugin({ topology }: Component): string[] {

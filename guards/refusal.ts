@@ -3,10 +3,28 @@ import { deleteIfEmpty, findOccupied, type Occupied } from "../broker/emptiness"
 import type { LiveVhost } from "../broker/live-vhost";
 import { formatDuration } from "../topology/duration";
 import type { Holder } from "../topology/leaving";
-import type { Queue } from "../topology/model";
+import type { Component, Queue, Target } from "../topology/model";
 import { describe, label } from "../topology/objects";
 
-/** Throws unless the holders are empty. Changes nothing. */
+/** One reason to refuse an update. */
+export interface Objection {
+  readonly owner: Pick<Component, "kind" | "name">;
+  readonly text: string;
+  /** What would be deleted, where that is the reason. */
+  readonly loss?: { readonly object: Target; readonly messages: number };
+}
+
+export class Refusal extends Error {
+  constructor(
+    heading: string,
+    readonly objections: readonly Objection[],
+    ...advice: string[]
+  ) {
+    super([heading, ...objections.map(({ text }) => `  ${text}`), ...advice].join("\n"));
+  }
+}
+
+/** Throws unless the holders are empty. Deletes nothing. */
 export async function requireEmpty(vhost: LiveVhost, holders: readonly Holder[]): Promise<void> {
   await refuseIfPlainlyOccupied(vhost, holders);
   refuse(vhost, describeOccupied(holders, await findOccupied(vhost, guardedQueues(holders))));
@@ -21,19 +39,32 @@ export async function removeEmpty(vhost: LiveVhost, holders: readonly Holder[]):
   );
 }
 
+/** What the proof would find, as far as the broker's statistics tell. It sends no fence. */
+export function requireSeenEmpty(vhost: LiveVhost, holders: readonly Holder[]): Promise<void> {
+  return refuseIfCounted(vhost, holders, messagesIn);
+}
+
 /** Most refusals need no proof, and then no fence touches any queue. */
-async function refuseIfPlainlyOccupied(vhost: LiveVhost, holders: readonly Holder[]): Promise<void> {
-  const lines = await Promise.all(
+function refuseIfPlainlyOccupied(vhost: LiveVhost, holders: readonly Holder[]): Promise<void> {
+  return refuseIfCounted(vhost, holders, ({ ready }) => ready);
+}
+
+async function refuseIfCounted(
+  vhost: LiveVhost,
+  holders: readonly Holder[],
+  count: (depth: Depth) => number,
+): Promise<void> {
+  const objections = await Promise.all(
     holders
       .filter(({ force }) => !force)
       .map(async (holder) => {
         const { object } = holder;
         if (object.kind === "exchange") return describeDelayed(holder, await countDelayed(vhost, object.name));
         const depth = await readDepth(vhost, object.name);
-        return depth.ready + depth.consumers > 0 ? [describeQueue(holder, object, depth)] : [];
+        return count(depth) + depth.consumers > 0 ? [describeQueue(holder, object, depth)] : [];
       }),
   );
-  refuse(vhost, lines.flat());
+  refuse(vhost, objections.flat());
 }
 
 /** A stream can't be fenced, and needn't be: it keeps what is read, so its count says it all. */
@@ -43,24 +74,25 @@ function guardedQueues(holders: readonly Holder[]): string[] {
     .map(({ object }) => object.name);
 }
 
-function describeOccupied(holders: readonly Holder[], occupied: Occupied): string[] {
+function describeOccupied(holders: readonly Holder[], occupied: Occupied): Objection[] {
   return holders.flatMap((holder) => {
     const depth = occupied.get(holder.object.name);
     return depth && holder.object.kind === "queue" ? [describeQueue(holder, holder.object, depth)] : [];
   });
 }
 
-export function describeDelayed({ object, owner }: Holder, count: number): string[] {
-  const line = `${describe(object)} of ${label(owner)} holds ${counted(count, "message")}; it will have drained when the last x-delay has passed`;
-  return count > 0 ? [line] : [];
+export function describeDelayed({ object, owner }: Holder, messages: number): Objection[] {
+  const text = `${describe(object)} of ${label(owner)} holds ${counted(messages, "message")}; it will have drained when the last x-delay has passed`;
+  return messages > 0 ? [{ owner, text, loss: { object, messages } }] : [];
 }
 
-function describeQueue({ owner }: Holder, queue: Queue, depth: Depth): string {
-  const subject = `${describe(queue)} of ${label(owner)}`;
-  const count = messagesIn(depth);
-  if (count === 0)
-    return `${subject} has ${counted(depth.consumers, "consumer")}, so it can't be proved empty: stop them first`;
-  return `${subject} holds ${counted(count, "message")}; it will have drained ${drainTime(queue, depth)}`;
+function describeQueue({ owner }: Holder, queue: Queue, depth: Depth): Objection {
+  const messages = messagesIn(depth);
+  const state =
+    messages === 0
+      ? `has ${counted(depth.consumers, "consumer")}, so it can't be proved empty: stop them first`
+      : `holds ${counted(messages, "message")}; it will have drained ${drainTime(queue, depth)}`;
+  return { owner, text: `${describe(queue)} of ${label(owner)} ${state}`, loss: { object: queue, messages } };
 }
 
 function drainTime(queue: Queue, depth: Depth): string {
@@ -71,18 +103,16 @@ function drainTime(queue: Queue, depth: Depth): string {
   return `by ${new Date(second).toISOString().replace(".000", "")} (in ${formatDuration(delayMs)}) if nothing more is published`;
 }
 
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
+export function counted(count: number, noun: string): string {
+  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-export function refuse(vhost: LiveVhost, lines: readonly string[]): void {
-  if (lines.length === 0) return;
-  throw new Error(
-    [
-      `Refusing to delete messages in vhost "${vhost.name}":`,
-      ...lines.map((line) => `  ${line}`),
-      "Wait until then, and try again. To delete them instead, set forceDestroy: true on what is named above,",
-      'apply that with "pulumi up", and then remove it.',
-    ].join("\n"),
+export function refuse(vhost: LiveVhost, objections: readonly Objection[]): void {
+  if (objections.length === 0) return;
+  throw new Refusal(
+    `Refusing to delete messages in vhost "${vhost.name}":`,
+    objections,
+    "Wait until then, and try again. To delete them instead, set forceDestroy: true on what is named above,",
+    'apply that with "pulumi up", and then remove it.',
   );
 }

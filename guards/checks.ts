@@ -1,0 +1,97 @@
+import { countDelayed } from "../broker/depth";
+import type { LiveVhost } from "../broker/live-vhost";
+import { compare } from "../topology/drift";
+import { type Holder, holdsMessages, type Leaving, whatLeaves } from "../topology/leaving";
+import type { BrokerObject, Component, Manifest, Topology } from "../topology/model";
+import { indexByKey, keyOf, label, objectsOf, topologyOf, wholeTopology } from "../topology/objects";
+import { ANY, Router } from "../topology/routing";
+import { requireNoneHeld } from "./held-dead-letters";
+import { advance, readLedger, supersededSince } from "./ledger";
+import { preflight } from "./preflight";
+import { describeDelayed, refuse } from "./refusal";
+import { type BeforeInputs, type Guarded, type Ledger, readManifest } from "./state";
+
+export interface Survey {
+  /** Undefined while the vhost doesn't exist. */
+  readonly live?: Topology;
+  /** What this stack declared before, by key. */
+  readonly former: ReadonlyMap<string, BrokerObject>;
+  /** As it stands once this update has begun. */
+  readonly ledger: Ledger;
+  /** Each throws a Refusal or passes. */
+  readonly checks: readonly (() => Promise<void>)[];
+  /** Queues to delete once the checks have passed. They must be empty too. */
+  readonly replaced: readonly Holder[];
+}
+
+/** All that an update must pass before its first write. The Before guard and `plan` both run these checks. */
+export async function surveyUpdate(
+  vhost: LiveVhost,
+  olds: Pick<Guarded, "manifest" | "ledger"> | undefined,
+  news: Pick<BeforeInputs, "manifest" | "dependentComponents">,
+  requireEmpty: (vhost: LiveVhost, holders: readonly Holder[]) => Promise<void>,
+): Promise<Survey> {
+  const manifest = readManifest(news.manifest);
+  const live = await vhost.read();
+  if (manifest.existing && !live)
+    throw new Error(`vhost "${vhost.name}" doesn't exist: check its name, or remove existing: true to create it`);
+
+  const previous = olds ? readManifest(olds.manifest) : { ...manifest, components: [] };
+  const stored = olds ? readLedger(olds.ledger) : { revision: 0, ownsVhost: false, superseded: [] };
+  const ledger = {
+    ...advance(stored, previous, manifest),
+    ownsVhost: !manifest.existing && (stored.ownsVhost || !live),
+  };
+  const former = indexByKey(objectsOf(wholeTopology([...supersededSince(ledger, 0), ...previous.components])));
+  const seen = live ?? topologyOf([]);
+  const leaving = whatLeaves(previous.components, manifest, seen);
+  const replaced = replacedQueues(previous, manifest, seen).filter(({ object }) => former.has(keyOf(object)));
+
+  const { dependentComponents } = news;
+  const leavingKeys = indexByKey(objectsOf(leaving.topology));
+  const possible = (): Promise<void> =>
+    preflight(vhost, { dependentComponents, manifest, live: seen, former, leaving: leavingKeys });
+  const harmless = [
+    () => requirePluginsDrained(vhost, previous.components, leaving, replaced, seen),
+    () => requireNoneHeld(vhost, manifest, seen),
+    () => requireEmpty(vhost, leaving.holders),
+  ];
+  return { live, former, ledger, replaced, checks: [possible, ...(olds && live ? harmless : [])] };
+}
+
+/** Queues whose arguments change under the same name. No component's own queue does, but for a work queue's type. */
+function replacedQueues(previous: Manifest, manifest: Manifest, live: Topology): Holder[] {
+  const found = indexByKey(live.queues);
+  const forced = new Set(previous.components.filter(({ forceDestroy }) => forceDestroy).map(label));
+  return manifest.components.flatMap((owner) =>
+    owner.topology.queues
+      .filter((queue) => compare([queue], found).different.length > 0)
+      .map((object) => ({
+        object,
+        owner,
+        force: manifest.forceDestroy || owner.forceDestroy || forced.has(label(owner)),
+      })),
+  );
+}
+
+/** The plugin drops what is unroutable when due, so what it holds for a queue counts as that queue's. */
+async function requirePluginsDrained(
+  vhost: LiveVhost,
+  components: readonly Component[],
+  leaving: Leaving,
+  replaced: readonly Holder[],
+  live: Topology,
+): Promise<void> {
+  const guarded = new Set(
+    [...leaving.holders, ...replaced].filter(({ force }) => !force).map(({ object }) => object.name),
+  );
+  const router = new Router(live);
+  const feedsGuarded = (exchange: string): boolean =>
+    [...router.route({ exchange, envelope: { keys: ANY, headers: ANY } })].some((queue) => guarded.has(queue));
+  const objections = components.flatMap((owner) =>
+    owner.topology.exchanges
+      .filter((object) => holdsMessages(object) && feedsGuarded(object.name) && !owner.forceDestroy)
+      .map(async (object) => describeDelayed({ object, owner, force: false }, await countDelayed(vhost, object.name))),
+  );
+  refuse(vhost, (await Promise.all(objections)).flat());
+}
