@@ -1,0 +1,30 @@
+import { Command } from "commander";
+import { printable } from "../topology/printable";
+
+interface DiagramOptions {
+  readonly stack?: string;
+  readonly cwd?: string;
+  readonly vhost?: string;
+  readonly detail?: boolean;
+  readonly markdown?: boolean;
+}
+
+export const diagram = new Command("diagram")
+  .description("draw a deployed stack or a definitions file as a Mermaid flowchart")
+  .argument("[file]", "a definitions file, or - for standard input")
+  .option("-s, --stack <name>", "the Pulumi stack, in place of a file")
+  .option("-C, --cwd <folder>", "the folder with Pulumi.yaml (default: the current one)")
+  .option("--vhost <name>", "draw only this vhost")
+  .option("--detail", "show every exchange, queue, binding and policy")
+  .option("--markdown", "put it in a fenced block, for a README or a pull request")
+  .action(async (file: string | undefined, options: DiagramOptions) => {
+    try {
+      const { drawDiagram } = await import("../review/diagram.js");
+      const { mermaid, warning } = await drawDiagram({ ...options, file });
+      console.log(options.markdown ? ["```mermaid", mermaid, "```"].join("\n") : mermaid);
+      if (warning) console.error(`warning: ${warning}`);
+    } catch (error) {
+      console.error(`error: ${printable((error as Error).message)}`);
+      process.exitCode = 2;
+    }
+  });

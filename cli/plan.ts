@@ -1,0 +1,19 @@
+import { Option } from "commander";
+import { printable } from "../topology/printable";
+import { print, stackCommand, type StackOptions } from "./stack-command";
+
+export const plan = stackCommand("plan", "say what the next pulumi up would do to messages; changes nothing")
+  .addOption(new Option("--markdown", "print Markdown, for a pull request").conflicts("json"))
+  .addHelpText("after", "\nExits with 1 if the update would be refused or would delete messages, and 2 on an error.")
+  .action(async (options: StackOptions & { markdown?: boolean }) => {
+    const { makePlan } = await import("../review/plan.js");
+    const { planAsMarkdown, planAsText } = await import("../review/format-plan.js");
+    try {
+      const made = await makePlan(options);
+      print(options, made, options.markdown ? planAsMarkdown(made) : planAsText(made));
+      process.exitCode = made.ok ? 0 : 1;
+    } catch (error) {
+      console.error(`error: ${(error as Error).message.split("\n").map(printable).join("\n")}`);
+      process.exitCode = 2;
+    }
+  });

@@ -1,0 +1,80 @@
+import { execFile } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { type AddressInfo, createServer } from "node:net";
+import { json } from "node:stream/consumers";
+import { searchPath, type StackLocation } from "../guards/deployed-stack";
+import { type PendingReport, type PendingVhost, PLAN_LISTENER_VARIABLE } from "./pending-report";
+
+export interface Step {
+  readonly op: string;
+  readonly urn: string;
+  readonly newState?: StepState;
+  readonly oldState?: StepState;
+}
+
+interface StepState {
+  readonly type: string;
+  readonly custom: boolean;
+}
+
+interface Digest {
+  readonly steps?: readonly Step[];
+  readonly diagnostics?: readonly { readonly severity: string; readonly message: string }[];
+}
+
+export interface Preview {
+  /** What the program declares, by vhost. */
+  readonly pending: ReadonlyMap<string, PendingVhost>;
+  /** Without the resources that stay the same. */
+  readonly steps: readonly Step[];
+  readonly warnings: readonly string[];
+}
+
+/** Runs `pulumi preview`, and listens to what the program reports. */
+export async function runPreview(location: StackLocation): Promise<Preview> {
+  const token = randomUUID();
+  const pending = new Map<string, PendingVhost>();
+  // The program waits for each connection to close, so all are read by the time it ends.
+  const server = createServer({ allowHalfOpen: true }, (socket) => {
+    void (json(socket) as Promise<PendingReport>)
+      .then((report) => report.token === token && pending.set(report.manifest.vhost, report))
+      .catch(() => {})
+      .finally(() => socket.destroy());
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  try {
+    const digest = await preview(location, `${(server.address() as AddressInfo).port}:${token}`);
+    const steps = (digest.steps ?? []).filter(({ op }) => op !== "same" && op !== "read" && op !== "refresh");
+    return { pending, steps, warnings: messagesOf(digest, "warning") };
+  } finally {
+    server.close();
+  }
+}
+
+function preview({ stack, cwd }: StackLocation, listener: string): Promise<Digest> {
+  const env = {
+    ...process.env,
+    PATH: searchPath(stack),
+    PULUMI_SKIP_UPDATE_CHECK: "true",
+    PULUMI_ENABLE_STREAMING_JSON_PREVIEW: "false",
+    [PLAN_LISTENER_VARIABLE]: listener,
+  };
+  const args = ["preview", "--json", `--stack=${stack}`, "--non-interactive"];
+  return new Promise<{ failed: boolean; stdout: string; stderr: string }>((resolve) => {
+    execFile("pulumi", args, { cwd, env, maxBuffer: Infinity }, (error, stdout, stderr) =>
+      resolve({ failed: error !== null, stdout, stderr }),
+    );
+  }).then(({ failed, stdout, stderr }) => {
+    const digest = stdout.startsWith("{") ? (JSON.parse(stdout) as Digest) : undefined;
+    if (digest && !failed) return digest;
+    // What the program wrote to stderr has the severity "info#err".
+    const reasons = [...messagesOf(digest, "info#err"), ...messagesOf(digest, "error"), stderr.trim()];
+    throw new Error([`the preview of stack "${stack}" failed:`, ...reasons].join("\n").trimEnd());
+  });
+}
+
+function messagesOf(digest: Digest | undefined, wanted: string): string[] {
+  const messages = (digest?.diagnostics ?? []).filter(({ severity }) => severity === wanted);
+  return [...new Set(messages.map(({ message }) => message.replace(/^(error|warning): /, "").trim()))];
+}

@@ -1,0 +1,26 @@
+import { readDefinitions } from "../definitions/read";
+import type { StackLocation } from "../guards/deployed-stack";
+import { readManifest } from "../guards/state";
+import { objectsOf, topologyOf, wholeTopology } from "../topology/objects";
+import { recognise } from "../topology/recognise";
+import type { Subject } from "./picture";
+import { readStoredVhosts } from "./stack-state";
+
+/** What the stack's last complete update deployed. */
+export async function subjectsOfStack(location: StackLocation): Promise<Subject[]> {
+  const guards = [...(await readStoredVhosts(location)).values()].flatMap(({ after }) => after ?? []);
+  if (guards.length === 0)
+    throw new Error(`stack "${location.stack}" has no VirtualHost deployed: run "pulumi up" first`);
+  return guards.map(({ outputs }) => {
+    const { vhost, components } = readManifest(outputs.manifest);
+    return { vhost, components, topology: wholeTopology(components), operatorPolicies: [] };
+  });
+}
+
+export async function subjectsOfFile(file: string): Promise<Subject[]> {
+  return (await readDefinitions(file)).vhosts.map(({ name, topology: listed, operatorPolicies }) => {
+    // A hand-typed file may list an object twice.
+    const topology = topologyOf(objectsOf(listed));
+    return { vhost: name, topology, operatorPolicies, components: recognise(topology) };
+  });
+}
