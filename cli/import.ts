@@ -11,9 +11,10 @@ export const importCommand = new Command("import")
     try {
       const { readDefinitions } = await import("../definitions/read.js");
       const { importProgram } = await import("../definitions/import/program.js");
-      const { program, omissions, hints } = await importProgram(await readDefinitions(file), vhost);
+      const { program, omissions, hints, guessedVhost } = await importProgram(await readDefinitions(file), vhost);
       if (out === undefined) process.stdout.write(program);
       else await writeFile(out, program, { flag: "wx" });
+      if (guessedVhost) console.error('warning: entries that name no vhost were put in "/": choose with --vhost');
       for (const line of omissions) console.error(`not imported: ${printable(line)}`);
       if (hints > 0)
         console.error(`Places where a component could take over: ${hints}. Search the program for "Hint:".`);

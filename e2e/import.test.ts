@@ -75,7 +75,7 @@ test("an imported program compiles, adopts every object as it is, and keeps ever
     const { output } = succeeded(await stack.run(process.execPath, cli));
     for (const omitted of ['exchange "hidden"', 'queue "mail@example"', 'binding from "amq.topic"', "users"])
       expect(output).toContain(`not imported: ${omitted}`);
-    expect(output).toContain(`not imported: vhost "${described.vhost}" itself`);
+    expect(output).toContain(`not imported: the description and default queue type of vhost "${described.vhost}"`);
     expect(readFileSync(join(stack.dir, "index.ts"), "utf8")).not.toContain(before.users[0].password_hash);
     expect(await stack.run(process.execPath, cli)).toMatchObject({
       code: 2,
@@ -85,8 +85,8 @@ test("an imported program compiles, adopts every object as it is, and keeps ever
     symlinkSync(join(ROOT, "node_modules/@pulumi"), join(stack.dir, "node_modules/@pulumi"));
     const strictly = ["--strict", "--noUnusedLocals", "--skipLibCheck", "--module", "node16", "--ignoreConfig"];
     succeeded(await stack.run(process.execPath, [require.resolve("typescript/bin/tsc"), ...strictly, "index.ts"]));
-    // The stack, a vhost, 3 exchanges, 6 queues, 6 bindings and a policy.
-    expect((await stack.up()).output).toContain("18 created");
+    // The stack, 3 exchanges, 6 queues, 6 bindings and a policy.
+    expect((await stack.up()).output).toMatch(/17 created\s+= 2 imported/);
     await stack.expectNoChanges();
 
     expect(await exported()).toEqual(before);

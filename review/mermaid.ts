@@ -76,12 +76,19 @@ export function toMermaid(pictures: readonly Picture[]): string {
   return ["flowchart LR", ...[...body, ...styles].map((line) => `  ${line}`)].join("\n");
 }
 
+/** A box's label is decoded before Mermaid looks for formulas, line breaks, icons and its own placeholders. */
+const SEQUENCES = /(?<=\$)(?=\$)|(?<=\\)(?=n)|(?<=:)(?=fa-)|(?<=\uFB02)(?=°)|(?<=¶)(?=ß)/;
+
+function text(value: string): string {
+  return printable(value).split(SEQUENCES).map(escape).join("<wbr>");
+}
+
 /**
- * Mermaid reads a label as its own syntax, and then as Markdown, HTML, icons and formulas. So all but plain words
+ * Mermaid reads a label as its own syntax, and then as Markdown and HTML. So all but plain words
  * becomes a character code, as do a list's marker, a link's "www." and the keyword "direction", which it finds anywhere.
  */
-function text(value: string): string {
-  return printable(value).replace(
+function escape(value: string): string {
+  return value.replace(
     /[^\p{L}\p{M}\p{N} .,_-]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|^[ -]|(?<=^\d+|www)\.|(?<=direction| ) /giu,
     (character) => `#${character.codePointAt(0)};`,
   );

@@ -121,9 +121,9 @@ function componentBox(component: Component, router: Router, hasArrowOut: boolean
     return { ...box, shape: "delay", lines: [kind, ...(hasArrowOut ? [] : delayLines(component))] };
   const work = topology.queues.find(({ role }) => role === "work");
   const ttl = work && router.policies.settingsOf(work)["message-ttl"];
-  const dead = topology.queues.filter(({ role }) => role === "dead").map((queue) => `dead letters in ${queue.name}`);
+  const dead = topology.queues.filter(({ role }) => role === "dead").map((queue) => queue.name);
   const expiry = ttl ? [`expires after ${formatDuration(Number(ttl.value))}`] : [];
-  return { ...box, shape: "pair", lines: [kind, ...expiry, ...cutShort(dead)] };
+  return { ...box, shape: "pair", lines: [kind, ...expiry, "dead letters in", ...cutShort(dead)] };
 }
 
 /** What arrows lead to or from and the topology doesn't declare. */
@@ -141,7 +141,7 @@ function foreignBoxes(flows: readonly Flow[], { exchanges, queues }: Topology): 
 }
 
 function delayed(owner: Component, { lines }: Flow): Pick<Arrow, "stroke" | "lines"> {
-  const match = owner.kind === "DelayTier" ? newKeyLine(owner.delivery?.routingKey) : lines;
+  const match = owner.kind === "DelayTier" ? newKeyLine(owner.delivery?.routingKey) : lines.map((line) => `on ${line}`);
   return { stroke: "delay", lines: [...delayLines(owner), ...match] };
 }
 

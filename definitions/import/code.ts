@@ -15,9 +15,14 @@ export function source(value: Value): string {
   if (Array.isArray(value)) return `[${value.map(source).join(", ")}]`;
   const properties = Object.entries(value as Record<string, Value>)
     .filter(([, inner]) => inner !== undefined)
-    // A plain "__proto__" would set the object's prototype.
-    .map(([key, inner]) => `${key === "__proto__" ? `[${source(key)}]` : source(key)}: ${source(inner)}`);
+    .map(([key, inner]) => `${propertyName(key)}: ${source(inner)}`);
   return `{ ${properties.join(", ")} }`;
+}
+
+function propertyName(key: string): string {
+  // In any other spelling, this one would set the object's prototype.
+  if (key === "__proto__") return `[${source(key)}]`;
+  return /^[A-Za-z]\w*$/.test(key) ? key : source(key);
 }
 
 const COMMENT_WIDTH = 77;
@@ -35,7 +40,8 @@ export function comment(text: string, indent = ""): string {
 
 /** Gives each object a variable of its own. The kind at the end keeps it clear of keywords and globals. */
 export class Variables {
-  readonly #uses = new Map<string, number>();
+  // The program itself defines this one.
+  readonly #uses = new Map<string, number>([["adoptVhost", 1]]);
 
   next(name: string, kind: "Vhost" | "Exchange" | "Queue"): string {
     const words =

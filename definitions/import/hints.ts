@@ -57,6 +57,8 @@ function queueHint(
   const hop = { exchange, envelope: { keys: routingKey === undefined ? ANY : [routingKey], headers: ANY } } as const;
   const targets = exchange === "" && routingKey === undefined ? [] : [...router.route(hop)];
   const next = targets.length === 1 ? queues.get(targets[0] ?? "") : undefined;
+  // A pattern that is too wide can make a dead-letter queue its own.
+  if (next === queue) return undefined;
   const onward = next && router.expire(next.name, hop.envelope);
   const retry = next && onward && router.route(onward).has(queue.name) ? ttlOf(next, router) : undefined;
   if (retry)

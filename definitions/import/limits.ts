@@ -1,22 +1,16 @@
 import { BUILT_IN_EXCHANGES } from "../../topology/declared";
 import type { BindingEntry, ExchangeEntry, Json, JsonTable, PolicyEntry, QueueEntry, Sections } from "../schema";
-import type { VhostDefinitions } from "../vhosts";
 
 /** What @pulumi/rabbitmq can't declare, or would change by declaring. Each function gives the reason, if there is one. */
 
-export function vhostLimit({ name, entries }: VhostDefinitions, sections: Sections): string | undefined {
-  if (name === "/") return "every broker starts with it";
-  const listed = sections.vhosts.find((vhost) => vhost.name === name);
-  const own = listed ?? (sections.original_vhost_name === name ? sections : undefined);
-  if (!own) return "the file doesn't define it, so it must exist";
-  const { description, tags, default_queue_type: type, limits } = { ...own, ...own.metadata } as Record<string, Json>;
-  const settings = Object.entries({
+/** The settings that a vhost has. Its limits are also a parameter, and are listed as one. */
+export function vhostSettings(entry: Sections["vhosts"][number] | Sections): string[] {
+  const { description, tags, default_queue_type: type } = { ...entry, ...entry.metadata } as Record<string, Json>;
+  return Object.entries({
     description: !isBlank(description),
     tags: !isBlank(tags),
     "default queue type": /quorum|stream/.test(JSON.stringify(type ?? "")),
-    limits: !isBlank(limits) || entries.parameters.some(({ component }) => component === "vhost-limits"),
   }).flatMap(([setting, isSet]) => (isSet ? [setting] : []));
-  return settings.length > 0 ? `the provider would reset its ${settings.join(" and ")}, so it must exist` : undefined;
 }
 
 export function exchangeLimit({ name, internal, arguments: args }: ExchangeEntry): string | undefined {

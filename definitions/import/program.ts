@@ -14,18 +14,24 @@ export interface Imported {
   readonly omissions: readonly string[];
   /** How many of its comments point to a component. */
   readonly hints: number;
+  /** Nothing in the file says which vhost some of its entries are in, so "/" was taken. */
+  readonly guessedVhost: boolean;
 }
 
 const PREAMBLE = `// Imported from a RabbitMQ definitions file. "pulumi up" adopts the objects that
-// exist, with their messages, and creates the others.`;
+// exist, with their messages, and creates the others in the same vhosts.`;
 
 const OPTION_CODE: Readonly<Record<keyof typeof OPTIONS, string>> = {
   keep: `// The provider deletes what it replaces, and a queue goes with its messages.
 // With this option, such an edit fails instead.
 const keep = { retainOnDelete: true };`,
-  keepVhost: `// Deleting a vhost deletes all in it. Newer providers would also reset what is
-// set on it by hand.
-const keepVhost = { retainOnDelete: true, ignoreChanges: ["description", "tracing", "maxConnections", "maxQueues"] };`,
+  adoptVhost: `// Creating a vhost that exists would reset its settings, so it is only read.
+// For a broker that lacks it, remove the "import" line.
+const adoptVhost = (name: string) => ({
+  import: name,
+  retainOnDelete: true,
+  ignoreChanges: ["description", "tracing", "maxConnections", "maxQueues"],
+});`,
   keepUntyped: `// A queue that was declared without a type can read back without one, which
 // would replace it on every update. So edits to its arguments are ignored.
 const keepUntyped = { retainOnDelete: true, ignoreChanges: ["settings.argumentsJson"] };`,
@@ -54,7 +60,7 @@ export async function importProgram(definitions: Definitions, onlyVhost?: string
     [PREAMBLE, ...(omissions.length > 0 ? notImported : [])].join("\n"),
     body.length > 0 ? 'import * as rabbitmq from "@pulumi/rabbitmq";' : "export {};",
     ...Object.entries(OPTION_CODE).flatMap(([name, code]) =>
-      body.some((one) => one.endsWith(`, ${name});`)) ? [code] : [],
+      parts.some(({ options }) => options.includes(name)) ? [code] : [],
     ),
     ...body,
   ];
@@ -64,7 +70,13 @@ export async function importProgram(definitions: Definitions, onlyVhost?: string
     const batch = statements.slice(start, start + STATEMENTS_PER_BATCH).join("\n\n");
     batches.push(await format(batch, { parser: "babel-ts", plugins: [babel, estree] }));
   }
-  return { program: batches.join("\n"), omissions, hints: parts.reduce((sum, { hints }) => sum + hints, 0) };
+  const { queues, exchanges, bindings, policies, original_vhost_name: named } = sections;
+  const guessedVhost =
+    (onlyVhost ?? named) === undefined &&
+    sections.vhosts.length !== 1 &&
+    [...queues, ...exchanges, ...bindings, ...policies].some(({ vhost }) => vhost === undefined);
+  const hints = parts.reduce((sum, part) => sum + part.hints, 0);
+  return { program: batches.join("\n"), omissions, hints, guessedVhost };
 }
 
 function chooseVhost({ sections, vhosts }: Definitions, name: string): VhostDefinitions {

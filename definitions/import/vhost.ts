@@ -6,23 +6,25 @@ import type { JsonTable, Sections } from "../schema";
 import type { VhostDefinitions } from "../vhosts";
 import { Code, comment, source, type Value, type Variables } from "./code";
 import { hintsFor } from "./hints";
-import { bindingLimit, exchangeLimit, idLimit, policyLimit, policyValue, queueLimit, vhostLimit } from "./limits";
+import { bindingLimit, exchangeLimit, idLimit, policyLimit, policyValue, queueLimit, vhostSettings } from "./limits";
 
 export interface Part {
   readonly statements: readonly string[];
   /** One line for each thing that is left out, with the reason. */
   readonly omissions: readonly string[];
   readonly hints: number;
+  readonly options: readonly string[];
 }
 
 /** The resource options that the program defines once. */
-export const OPTIONS = { keep: "keep", keepVhost: "keepVhost", keepUntyped: "keepUntyped" } as const;
+export const OPTIONS = { keep: "keep", adoptVhost: "adoptVhost", keepUntyped: "keepUntyped" } as const;
 
 /** Plain provider resources: a VirtualHost would add its parking and probes, and the broker must not change. */
 export function writeVhost(definitions: VhostDefinitions, sections: Sections, variables: Variables): Part {
   const { name: vhostName, entries, topology } = definitions;
   const unusable = idLimit(vhostName);
-  if (unusable) return { statements: [], omissions: [`vhost "${vhostName}" and all in it: ${unusable}`], hints: 0 };
+  if (unusable)
+    return { statements: [], omissions: [`vhost "${vhostName}" and all in it: ${unusable}`], hints: 0, options: [] };
 
   const omissions: string[] = [];
   /** Pairs each entry with its object. Like the broker, it takes the first of two, or the last of two policies. */
@@ -45,8 +47,14 @@ export function writeVhost(definitions: VhostDefinitions, sections: Sections, va
     });
   }
 
-  const undeclared = vhostLimit(definitions, sections);
-  if (undeclared && vhostName !== "/") omissions.push(`vhost "${vhostName}" itself: ${undeclared}`);
+  const own =
+    sections.vhosts.find(({ name }) => name === vhostName) ??
+    (sections.original_vhost_name === vhostName ? sections : undefined);
+  // Every broker starts with "/", and its description.
+  const declared = vhostName !== "/";
+  const settings = own && declared ? vhostSettings(own) : [];
+  if (settings.length > 0)
+    omissions.push(`the ${settings.join(" and ")} of vhost "${vhostName}": the provider lacks this`);
   const defined = new Set([...topology.exchanges, ...topology.queues].map(keyOf));
   const isDefined = (kind: string, name: string): boolean => defined.has(keyOf({ kind, name } as Target));
   const exchanges = select(
@@ -64,10 +72,11 @@ export function writeVhost(definitions: VhostDefinitions, sections: Sections, va
   );
   const policies = select(entries.policies, topology.policies, policyLimit);
 
-  const vhostVariable = undeclared ? undefined : variables.next(vhostName, "Vhost");
+  const vhostVariable = declared ? variables.next(vhostName, "Vhost") : undefined;
   const vhost = vhostVariable ? new Code(`${vhostVariable}.name`) : vhostName;
   const bound = new Set(bindings.flatMap(({ object }) => endsOf(object)).map(keyOf));
   const references = new Map<string, Code>();
+  const used = new Set<string>(declared ? [OPTIONS.adoptVhost] : []);
   const hints = hintsFor(definitions);
   const resource = (type: string, name: string, args: Value, options?: string): string =>
     `new rabbitmq.${type}(${[source(logicalName(`${name}@${vhostName}`)), source(args), options ?? []].flat().join(", ")});`;
@@ -75,6 +84,7 @@ export function writeVhost(definitions: VhostDefinitions, sections: Sections, va
   function declare(object: Target, type: "Exchange" | "Queue", settings: Value, options: string): string {
     const variable = bound.has(keyOf(object)) && variables.next(object.name, type);
     if (variable) references.set(keyOf(object), new Code(`${variable}.name`));
+    used.add(options);
     const hint = hints.get(keyOf(object));
     const statement = resource(type, object.name, { vhost, name: object.name, settings }, options);
     return `${hint ? `${comment(`Hint: ${hint}`)}\n` : ""}${variable ? `const ${variable} = ` : ""}${statement}`;
@@ -107,12 +117,14 @@ export function writeVhost(definitions: VhostDefinitions, sections: Sections, va
       return resource("Policy", name, { vhost, name, policy });
     }),
   ];
-  const root = `new rabbitmq.VHost(${source(logicalName(vhostName))}, ${source({ name: vhostName })}, ${OPTIONS.keepVhost});`;
+  const adoption = `${OPTIONS.adoptVhost}(${source(vhostName)})`;
+  const root = `new rabbitmq.VHost(${source(logicalName(vhostName))}, ${source({ name: vhostName })}, ${adoption});`;
   const head = vhostVariable ? [objects.length > 0 ? `const ${vhostVariable} = ${root}` : root] : [];
   const body = [...head, ...objects];
   return {
     statements: body.length > 0 ? [comment(`--- vhost "${vhostName}" ---`), ...body] : [],
     omissions,
+    options: [...used],
     hints: [...exchanges, ...queues].filter(({ object }) => hints.has(keyOf(object))).length,
   };
 }
