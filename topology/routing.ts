@@ -1,19 +1,22 @@
+import { ANY, type BindingIndex, type Envelope, indexBindings } from "./binding-index";
+import { BUILT_IN_EXCHANGES } from "./declared";
 import { Policies } from "./effective";
 import { type Binding, type Exchange, PLUGIN_EXCHANGE_TYPE, type Policy, type Queue, type Topology } from "./model";
-import { groupBy } from "./objects";
+import { binding, groupBy } from "./objects";
+import type { OnRunaway } from "./policy-index";
 
-/** Stands for a key, a header or all headers that could be anything. It matches every binding. */
-export const ANY = Symbol("any");
-
-export interface Envelope {
-  /** The routing key, and those in CC and BCC. */
-  readonly keys: readonly string[] | typeof ANY;
-  readonly headers: Readonly<Record<string, unknown>> | typeof ANY;
-}
+export { ANY, type Envelope };
+export { matchesTopic } from "./binding-index";
 
 export interface Hop {
   readonly exchange: string;
   readonly envelope: Envelope;
+}
+
+export interface Trace {
+  readonly queues: Set<string>;
+  /** Those that the message passes, also any that don't exist. */
+  readonly exchanges: Set<string>;
 }
 
 /** Answers "where does this message go?", for a planned topology or a live one. */
@@ -22,34 +25,56 @@ export class Router {
   readonly #exchanges: Map<string, Exchange>;
   readonly #queues: Map<string, Queue>;
   readonly #bindings: Map<string, Binding[]>;
+  readonly #indexes = new Map<string, BindingIndex>();
 
-  constructor(topology: Topology, operatorPolicies: readonly Policy[] = []) {
-    this.policies = new Policies(topology.policies, operatorPolicies);
+  constructor(topology: Topology, operatorPolicies: readonly Policy[] = [], onRunaway?: OnRunaway) {
+    this.policies = new Policies(topology.policies, operatorPolicies, onRunaway);
     this.#exchanges = new Map(topology.exchanges.map((exchange) => [exchange.name, exchange]));
     this.#queues = new Map(topology.queues.map((queue) => [queue.name, queue]));
     this.#bindings = groupBy(topology.bindings, ({ source }) => source);
   }
 
   /** The queues that a message enters. */
-  route({ exchange: start, envelope }: Hop): Set<string> {
-    if (start === "")
-      return new Set([...this.#queues.keys()].filter((name) => envelope.keys === ANY || envelope.keys.includes(name)));
+  route(hop: Hop): Set<string> {
+    return this.trace(hop).queues;
+  }
+
+  trace({ exchange: start, envelope }: Hop): Trace {
     const queues = new Set<string>();
     const exchanges = new Set([start]);
     for (const name of exchanges) {
-      const exchange = this.#exchanges.get(name);
-      // Someone else's exchange: a topic matches all that a direct one does.
-      const type = exchange ? routingTypeOf(exchange) : "topic";
-      const matched = (this.#bindings.get(name) ?? []).filter((binding) => matches(type, binding, envelope));
-      for (const { destination, destinationType } of matched)
+      // The default exchange routes only what is sent straight to it.
+      if (name === "" && start !== "") continue;
+      const { bindings, certain } = this.#indexOf(name)(envelope);
+      for (const { destination, destinationType } of bindings)
         (destinationType === "queue" ? queues : exchanges).add(destination);
 
-      // The plugin reports a delayed message as unroutable, and an unknown key may match nothing.
-      const mayFallThrough = matched.length === 0 || exchange?.type === PLUGIN_EXCHANGE_TYPE || isOpen(type, envelope);
+      // The plugin reports a delayed message as unroutable.
+      const exchange = name === "" ? undefined : this.#exchanges.get(name);
+      const mayFallThrough = !certain || exchange?.type === PLUGIN_EXCHANGE_TYPE;
       const alternate = mayFallThrough && exchange && this.policies.alternateOf(exchange);
       if (alternate) exchanges.add(String(alternate.value));
     }
-    return queues;
+    return { queues, exchanges };
+  }
+
+  /** How an exchange routes. Someone else's is taken as a topic, which matches all that a direct one does. */
+  typeOf(name: string): string {
+    if (name === "") return "direct";
+    const exchange = this.#exchanges.get(name);
+    return exchange ? routingTypeOf(exchange) : (BUILT_IN_EXCHANGES.get(name) ?? "topic");
+  }
+
+  #indexOf(name: string): BindingIndex {
+    let index = this.#indexes.get(name);
+    if (!index) {
+      const bindings =
+        name === ""
+          ? [...this.#queues.values()].map((queue) => binding("", queue, queue.name))
+          : this.#bindings.get(name);
+      this.#indexes.set(name, (index = indexBindings(this.typeOf(name), bindings ?? [])));
+    }
+    return index;
   }
 
   /** Where a message goes when it expires in a queue. Undefined if it stays there or is dropped. */
@@ -59,11 +84,11 @@ export class Router {
     const exchange = settings?.["dead-letter-exchange"];
     if (!exchange || !settings["message-ttl"]) return undefined;
     const newKey = settings["dead-letter-routing-key"];
-    const { keys, headers } = envelope;
+    const { headers } = envelope;
     return {
       exchange: String(exchange.value),
       envelope: {
-        keys: newKey ? [String(newKey.value)] : keys,
+        ...(newKey ? { keys: [String(newKey.value)] } : envelope),
         headers: headers === ANY ? ANY : { ...headers, "x-last-death-reason": "expired" },
       },
     };
@@ -86,45 +111,4 @@ export class Router {
 
 export function routingTypeOf(exchange: Exchange): string {
   return exchange.type === PLUGIN_EXCHANGE_TYPE ? String(exchange.arguments["x-delayed-type"]) : exchange.type;
-}
-
-function isOpen(type: string, { keys, headers }: Envelope): boolean {
-  return type !== "fanout" && (type === "headers" ? headers : keys) === ANY;
-}
-
-function matches(type: string, binding: Binding, { keys, headers }: Envelope): boolean {
-  switch (type) {
-    case "direct":
-      return keys === ANY || keys.includes(binding.routingKey);
-    case "topic":
-      return keys === ANY || keys.some((key) => matchesTopic(binding.routingKey, key));
-    case "headers":
-      return headers === ANY || matchesHeaders(binding, headers);
-    default:
-      // A fanout, or a plugin's type that might pick any binding.
-      return true;
-  }
-}
-
-export function matchesTopic(pattern: string, key: string): boolean {
-  const words = key === "" ? [] : key.split(".");
-  // reached[i]: the pattern so far can take exactly the first i words.
-  let reached = [true, ...words.map(() => false)];
-  for (const part of pattern === "" ? [] : pattern.split(".")) {
-    const before = reached;
-    const first = before.indexOf(true);
-    if (first < 0) return false;
-    reached = before.map((_, i) =>
-      part === "#" ? i >= first : before[i - 1] === true && (part === "*" || part === words[i - 1]),
-    );
-  }
-  return reached[words.length] === true;
-}
-
-function matchesHeaders(binding: Binding, headers: Readonly<Record<string, unknown>>): boolean {
-  const mode = String(binding.arguments["x-match"] ?? "all");
-  const results = Object.entries(binding.arguments)
-    .filter(([name]) => name !== "x-match" && (mode.endsWith("-with-x") || !name.startsWith("x-")))
-    .map(([name, value]) => headers[name] === ANY || headers[name] === value);
-  return mode.startsWith("any") ? results.includes(true) : !results.includes(false);
 }
