@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { RULES } from "../topology/findings";
 
 /** The shape of a definitions file. Unknown keys are kept, and what the broker defaults is filled in. */
 
@@ -35,6 +36,8 @@ const section = <T>(entry: z.ZodType<T>): z.ZodType<T[]> => orElse(z.array(entry
 const optionalText = orElse<string | undefined>(z.string(), undefined).optional();
 
 const name = z.string();
+/** Our own key, which the broker ignores. */
+const silenced = { lint_ignore: z.array(z.enum(RULES)).optional() };
 const lifetime = { durable: orElse(z.boolean(), true), auto_delete: orElse(z.boolean(), false) };
 const tags = z.union([z.string(), z.array(z.string())], "write a list of texts").nullish();
 
@@ -71,8 +74,10 @@ const sections = {
   ),
   global_parameters: section(z.looseObject({ name, value: json })),
   parameters: section(parameter),
-  policies: section(z.looseObject({ vhost: optionalText, name, ...policyBody })),
-  queues: section(z.looseObject({ vhost: optionalText, name, type: optionalText, ...lifetime, arguments: table })),
+  policies: section(z.looseObject({ vhost: optionalText, name, ...policyBody, ...silenced })),
+  queues: section(
+    z.looseObject({ vhost: optionalText, name, type: optionalText, ...lifetime, arguments: table, ...silenced }),
+  ),
   exchanges: section(
     z.looseObject({
       vhost: optionalText,
@@ -81,6 +86,7 @@ const sections = {
       ...lifetime,
       internal: orElse(z.boolean(), false),
       arguments: table,
+      ...silenced,
     }),
   ),
   bindings: section(

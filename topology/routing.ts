@@ -39,12 +39,21 @@ export class Router {
     return this.trace(hop).queues;
   }
 
-  trace({ exchange: start, envelope }: Hop): Trace {
+  trace({ exchange, envelope }: Hop): Trace {
+    return this.#walk([exchange], envelope);
+  }
+
+  /** The queues that some message can enter from one of these exchanges. */
+  reachableFrom(exchanges: readonly string[]): Set<string> {
+    return this.#walk(exchanges, { keys: ANY, headers: ANY }).queues;
+  }
+
+  #walk(starts: readonly string[], envelope: Envelope): Trace {
     const queues = new Set<string>();
-    const exchanges = new Set([start]);
+    const exchanges = new Set(starts);
     for (const name of exchanges) {
       // The default exchange routes only what is sent straight to it.
-      if (name === "" && start !== "") continue;
+      if (name === "" && !starts.includes("")) continue;
       const { bindings, certain } = this.#indexOf(name)(envelope);
       for (const { destination, destinationType } of bindings)
         (destinationType === "queue" ? queues : exchanges).add(destination);
