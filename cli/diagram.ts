@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { printable } from "../topology/printable";
+import { printableLines } from "./printable";
 
 interface DiagramOptions {
   readonly stack?: string;
@@ -24,7 +24,7 @@ export const diagram = new Command("diagram")
       console.log(options.markdown ? ["```mermaid", mermaid, "```"].join("\n") : mermaid);
       if (warning) console.error(`warning: ${warning}`);
     } catch (error) {
-      console.error(`error: ${printable((error as Error).message)}`);
+      console.error(`error: ${printableLines((error as Error).message)}`);
       process.exitCode = 2;
     }
   });

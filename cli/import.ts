@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { Command } from "commander";
-import { printable } from "../topology/printable";
+import { printable, printableLines } from "./printable";
 
 export const importCommand = new Command("import")
   .description("write a Pulumi program in TypeScript that adopts the objects of a definitions file")
@@ -21,7 +21,7 @@ export const importCommand = new Command("import")
     } catch (error) {
       const { code, message } = error as NodeJS.ErrnoException;
       const text = code === "EEXIST" ? `${out} exists: remove it, or choose another --out` : message;
-      console.error(`error: ${text.split("\n").map(printable).join("\n")}`);
+      console.error(`error: ${printableLines(text)}`);
       process.exitCode = 2;
     }
   });

@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import { printable } from "../topology/printable";
+import { printableLines } from "./printable";
 import { print, stackCommand, type StackOptions } from "./stack-command";
 
 export const plan = stackCommand("plan", "say what the next pulumi up would do to messages; changes nothing")
@@ -13,7 +13,7 @@ export const plan = stackCommand("plan", "say what the next pulumi up would do t
       print(options, made, options.markdown ? planAsMarkdown(made) : planAsText(made));
       process.exitCode = made.ok ? 0 : 1;
     } catch (error) {
-      console.error(`error: ${(error as Error).message.split("\n").map(printable).join("\n")}`);
+      console.error(`error: ${printableLines((error as Error).message)}`);
       process.exitCode = 2;
     }
   });

@@ -135,11 +135,13 @@ function brokerChange(vhost: string, deployed: Guarded | undefined, connection: 
   return [`Vhost "${vhost}" moves from ${from} to ${to}. If that is another broker, its messages stay behind.`];
 }
 
-/** Everything that the guards cover has the Topology component among its parents. */
+/** The resources that a manifest accounts for, when they are children of a Topology component. */
+const EXPLAINED = /:index:Topology\$(.*:(VHost|Exchange|Queue|Binding|Policy)|pulumi-nodejs:dynamic.*)$/;
+
 function otherResources({ steps }: Preview): string[] {
   const others = steps.filter(({ urn, newState, oldState }) => {
     const state = newState ?? oldState;
-    return state?.custom && !state.type.startsWith("pulumi:providers:") && !urn.includes(":index:Topology$");
+    return state?.custom && !state.type.startsWith("pulumi:providers:") && !EXPLAINED.test(urn.split("::")[2] ?? "");
   });
   const count = new Set(others.map(({ urn }) => urn)).size;
   return count === 0 ? [] : [`The update also changes ${counted(count, "other resource")}: see "pulumi preview".`];
