@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { compilePattern } from "../topology/effective";
+import { type Rule, RULES } from "../topology/findings";
 import type { ExchangeType, QueueType } from "../topology/model";
 import { exactPattern } from "../topology/names";
 import {
@@ -13,7 +14,12 @@ import { SHIELD_PRIORITY } from "../topology/shapes";
 import type { Duration, ExchangeRef, QueueRef, SourceArgs } from "./handles";
 import * as schemas from "./schemas";
 
-export interface ExchangeArgs {
+export interface LintArgs {
+  /** Silence these lint rules, such as "ttl-without-dlx", in the findings that name this object. Defaults to none. */
+  readonly lintIgnore?: readonly Rule[];
+}
+
+export interface ExchangeArgs extends LintArgs {
   /** It can't change once deployed. */
   readonly type: ExchangeType;
 
@@ -53,7 +59,7 @@ export interface QueueSettings {
 }
 
 /** The settings become arguments, so changing one replaces the queue. A policy changes them in place. */
-export interface QueueArgs extends QueueSettings {
+export interface QueueArgs extends QueueSettings, LintArgs {
   /** Defaults to "quorum". */
   readonly type?: QueueType;
 
@@ -69,7 +75,7 @@ export interface QueueArgs extends QueueSettings {
 }
 
 /** Give `queues` or `pattern`. A policy never applies to a component's own queues. */
-export interface PolicyArgs extends QueueSettings {
+export interface PolicyArgs extends QueueSettings, LintArgs {
   /** Exactly these queues. */
   readonly queues?: readonly QueueRef[];
 
@@ -82,6 +88,8 @@ export interface PolicyArgs extends QueueSettings {
   /** Only the highest policy that matches a queue applies. Defaults to 0. */
   readonly priority?: number;
 }
+
+const lintIgnore = schemas.list(z.enum(RULES)).optional();
 
 const queueSettings = (vhost: string) =>
   ({
@@ -100,6 +108,7 @@ export function exchangeSchema(vhost: string): z.ZodType<ExchangeSpec> {
     type: schemas.exchangeType,
     from: schemas.sources(vhost),
     alternateExchange: schemas.destinationRef(vhost).optional(),
+    lintIgnore,
   });
 }
 
@@ -110,6 +119,7 @@ export function queueSchema(vhost: string): z.ZodType<QueueSpec> {
       from: schemas.sources(vhost),
       forceDestroy: schemas.forceDestroy,
       ...queueSettings(vhost),
+      lintIgnore,
     })
     .superRefine((spec, context) => {
       for (const key of ["deliveryLimit", "deadLetterStrategy"] as const) {
@@ -142,6 +152,7 @@ export function policySchema(vhost: string): z.ZodType<PolicySpec> {
         .max(SHIELD_PRIORITY - 1, `stay below ${SHIELD_PRIORITY}, which protects the components' queues`)
         .default(0),
       ...queueSettings(vhost),
+      lintIgnore,
     })
     .refine(({ queues, pattern }) => !queues !== !pattern, {
       path: ["pattern"],

@@ -77,15 +77,16 @@ export function splitByVhost(sections: Sections): VhostDefinitions[] {
 }
 
 /** Exports also say "rabbit_quorum_queue" and "undefined". */
-function knownType(text: string | undefined): string | undefined {
-  return /^(?:rabbit_)?(classic|quorum|stream)(?:_queue)?$/.exec(text ?? "")?.[1];
+function knownType(text: unknown): string | undefined {
+  return typeof text === "string" ? /^(?:rabbit_)?(classic|quorum|stream)(?:_queue)?$/.exec(text)?.[1] : undefined;
 }
 
 function toQueue(entry: QueueEntry, defaultType = "classic"): DeclaredQueue {
   const { name, durable, auto_delete: autoDelete, arguments: written } = entry;
   // The vhost's default is only for queues that could be of any type.
-  const type = knownType(entry.type) ?? (durable && !autoDelete ? defaultType : "classic");
-  return { kind: "queue", name, durable, autoDelete, written, arguments: { "x-queue-type": type, ...flat(written) } };
+  const type =
+    knownType(written["x-queue-type"]) ?? knownType(entry.type) ?? (durable && !autoDelete ? defaultType : "classic");
+  return { kind: "queue", name, durable, autoDelete, written, arguments: { ...flat(written), "x-queue-type": type } };
 }
 
 function toExchange({ name, type, durable, auto_delete, arguments: written }: ExchangeEntry): DeclaredExchange {

@@ -43,3 +43,20 @@ test("only the highest policy applies, and one with a key that the queue's type 
 
   expect(["quorum", "classic"].map((type) => policies.governing(queue(type))?.name)).toEqual(["high", "low"]);
 });
+
+test("a negative delivery limit stands for none, so any other limit wins", () => {
+  const limitWith = (argument, byPolicy) =>
+    new Policies([policy("p", { "delivery-limit": byPolicy })]).settingsOf(
+      queue("quorum", { "x-delivery-limit": argument }),
+    )["delivery-limit"]?.value;
+
+  expect([limitWith(-1, 5), limitWith(5, -1), limitWith(7, 5)]).toEqual([5, 5, 5]);
+});
+
+test("a pattern that backtracks without end is an error that names the policy", () => {
+  const policies = new Policies([{ ...policy("slow", { expires: 1 }), pattern: "^(\\w+\\.?)+$" }]);
+
+  expect(() => policies.governing({ ...queue("quorum"), name: `${"a".repeat(80)}-` })).toThrow(
+    'the pattern of policy "slow" backtracks without end',
+  );
+});

@@ -1,4 +1,5 @@
 import { hasWildcard } from "./binding-index";
+import { rungKey } from "./ladder";
 import type { Binding } from "./model";
 import { ANY, type Trace } from "./routing";
 import type { QueueFacts, Survey } from "./survey";
@@ -31,6 +32,8 @@ export interface Passage extends Trace {
 }
 
 const UNKNOWN_KEY = { key: "#", wild: true };
+/** These keys travel in BCC, and say nothing of the routing key. */
+const RUNG_KEY_ENDING = rungKey({ unitMs: 1000, value: 0 }).replace(/^[^.]*/, "");
 /** Thousands of keys that each fan out to thousands of queues would take minutes. */
 const BASE_STEPS = 1_000_000;
 const STEPS_PER_OBJECT = 20;
@@ -87,8 +90,9 @@ export class Flow {
     const key = { key: routingKey, wild: type === "topic" && hasWildcard(routingKey) };
     // Any message may have come through a DelayedExchange.
     const delay = this.#compared.has("x-delay") && { "x-delay": ANY };
+    const known = (type === "direct" || type === "topic") && !routingKey.endsWith(RUNG_KEY_ENDING);
     return {
-      ...(type === "direct" || type === "topic" ? key : UNKNOWN_KEY),
+      ...(known ? key : UNKNOWN_KEY),
       headers: { ...delay, ...(type === "headers" && args) },
     };
   }

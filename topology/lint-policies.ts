@@ -1,18 +1,26 @@
-import { Policies, queueTypeOf, unsupportedKey } from "./effective";
-import type { Component, Manifest, Policy, Problem, Queue } from "./model";
+import { Policies, runawayText } from "./effective";
+import type { Component, Manifest, Policy, Problem } from "./model";
 import { describe, label, wholeTopology } from "./objects";
+import { printable } from "./printable";
 import { SHIELD_PRIORITY } from "./shapes";
 
 export function lintPolicies({ components }: Manifest): Problem[] {
-  const policies = new Policies(wholeTopology(components).policies);
+  const topology = wholeTopology(components);
+  // A deploy has to match every name, so this can't be silenced.
+  const runaways = new Map<Policy, string>();
+  const policies = new Policies(topology.policies, [], (policy, name) =>
+    runaways.set(policy, printable(runawayText(policy, name))),
+  );
+  for (const queue of topology.queues) policies.matching(queue);
+  const owners = new Map(
+    components.flatMap((one) => one.topology.queues.filter(({ role }) => role).map(({ name }) => [name, one] as const)),
+  );
   return components.flatMap((component) =>
     [
       ...component.topology.policies.flatMap(valuesSentAsNumbers),
-      ...(component.kind === "Queue"
-        ? component.topology.queues.flatMap((queue) => plainQueueMistakes(queue, policies))
-        : []),
+      ...component.topology.policies.flatMap((policy) => runaways.get(policy) ?? []),
       ...caughtByAnotherShield(component, policies),
-      ...(component.listedQueues ?? []).flatMap((name) => shieldedFromPolicies(name, components)),
+      ...(component.listedQueues ?? []).flatMap((name) => shieldedFromPolicies(name, owners.get(name))),
     ].map((text) => ({ subject: label(component), text })),
   );
 }
@@ -36,41 +44,6 @@ function caughtByAnotherShield({ topology }: Component, policies: Policies): str
   });
 }
 
-function shieldedFromPolicies(queue: string, components: readonly Component[]): string[] {
-  const owner = components.find(({ topology }) => topology.queues.some(({ name, role }) => role && name === queue));
+function shieldedFromPolicies(queue: string, owner?: Component): string[] {
   return owner ? [`queue "${queue}" of ${label(owner)} takes no other policy: use that component's arguments`] : [];
-}
-
-/** Each of these the broker accepts, and then silently does something else. */
-function plainQueueMistakes(queue: Queue, policies: Policies): string[] {
-  const mistakes: string[] = [];
-  const [first, second] = policies.matching(queue);
-  const unsupported = first && unsupportedKey(first, queue);
-  if (first && first.priority === second?.priority) {
-    mistakes.push(`${describe(first)} and ${describe(second)} both match with priority ${first.priority}: raise one`);
-  }
-  if (unsupported) {
-    mistakes.push(
-      `${describe(first)} sets ${unsupported}, so the broker skips it for a ${queueTypeOf(queue)} queue: remove that setting, or set the policy's queueType`,
-    );
-  }
-  const settings = policies.settingsOf(queue);
-  const { overflow, "dead-letter-strategy": strategy, "dead-letter-routing-key": key } = settings;
-  if (overflow?.value === "reject-publish-dlx" && queueTypeOf(queue) === "quorum") {
-    mistakes.push(
-      `${overflow.origin} is "reject-publish-dlx", which quorum queues lack: use type "classic", or another overflow`,
-    );
-  }
-  if (strategy?.value === "at-least-once" && overflow?.value !== "reject-publish") {
-    mistakes.push(
-      `${strategy.origin} asks for at-least-once, which drop-head turns off: set overflow to "reject-publish"`,
-    );
-  }
-  const needsExchange = key ?? strategy;
-  if (needsExchange && !settings["dead-letter-exchange"]) {
-    mistakes.push(
-      `${needsExchange.origin} is "${needsExchange.value}", but nothing is dead-lettered: add a deadLetterExchange`,
-    );
-  }
-  return mistakes;
 }

@@ -4,7 +4,11 @@ import { delayed, exchange, pair, queue, tier, toExchange, vhostOf } from "./pro
 
 const from = (name: string, routingKey?: string) => ({ from: [{ exchange: name, routingKey }] });
 const policy = (name: string, spec: object) => planPolicy(name, { pattern: "q", priority: 0, ...spec });
-const problems = (components) => lint(vhostOf(...components)).map(({ subject, text }) => `${subject}: ${text}`);
+const complaints = (components, warnings: boolean) =>
+  lint(vhostOf(...components))
+    .filter(({ warning = false }) => warning === warnings)
+    .map(({ subject, text }) => `${subject}: ${text}`);
+const problems = (components) => complaints(components, false);
 
 test.each([
   [
@@ -74,7 +78,17 @@ test.each([
     [queue("q", { deadLetterExchange: "x", deadLetterStrategy: "at-least-once" })],
     "which drop-head turns off",
   ],
-  ["a dead-letter key with no exchange", [queue("q", { deadLetterRoutingKey: "a" })], "add a deadLetterExchange"],
+  ["a dead-letter key with no exchange", [queue("q", { deadLetterRoutingKey: "a" })], "give it a dead-letter exchange"],
+  [
+    "a wait queue that is deleted before its messages are due",
+    [queue("q.wait", { messageTtl: 9, expires: 9, deadLetterExchange: "x" })],
+    'Queue "q.wait": queue "q.wait" is deleted after 9ms',
+  ],
+  [
+    "a pattern that backtracks on a queue's name, even when silenced",
+    [queue(`${"a".repeat(60)}!`), policy("p", { pattern: "^(a+)+$", expires: 1, lintIgnore: ["pattern-backtracks"] })],
+    'Policy "p": the pattern of policy "p" backtracks without end',
+  ],
 ])("%s is refused", (_, components, text) => {
   expect(problems(components)).toEqual([expect.stringContaining(text)]);
 });
@@ -89,4 +103,36 @@ test.each([
   ["a broad policy beside components", [tier("t"), pair("p"), policy("a", { pattern: ".*", messageTtl: 1 })]],
 ])("%s is fine", (_, components) => {
   expect(problems(components)).toEqual([]);
+});
+
+test.each([
+  ["a TTL with no dead-letter exchange", [queue("q.wait", { messageTtl: 5 })], "(ttl-without-dlx)"],
+  ["a delivery limit with none", [queue("q", { deliveryLimit: 5 })], "(delivery-limit-without-dlx)"],
+  [
+    "a dead-letter exchange that applications may bind to",
+    [exchange("x"), queue("q", { deadLetterExchange: "x" })],
+    "(dead-letters-unroutable)",
+  ],
+  [
+    "a wait queue that releases early when full",
+    [queue("q.wait", { messageTtl: 5, maxLength: 5, deadLetterExchange: "x" })],
+    "(overflow-releases-early)",
+  ],
+  ["a pattern that would backtrack", [policy("p", { pattern: "^(a+)+$", expires: 1 })], "(pattern-backtracks)"],
+])("%s is deployed with a warning", (_, components, text) => {
+  expect(problems(components)).toEqual([]);
+  expect(complaints(components, true)).toEqual([expect.stringContaining(text)]);
+});
+
+test("a rule is silenced for one object, and still holds for the others", () => {
+  const lintIgnore = ["ttl-without-dlx", "setting-without-dlx"];
+  const settings = { messageTtl: 5, deadLetterRoutingKey: "a" };
+
+  const found = lint(vhostOf(queue("quiet", { ...settings, lintIgnore }), queue("loud", settings)));
+
+  expect(found.map(({ subject }) => subject)).toEqual(['Queue "loud"', 'Queue "loud"']);
+});
+
+test("someone else's exchange is taken to exist and to route", () => {
+  expect(lint(vhostOf(queue("q", { messageTtl: 5, deadLetterExchange: "theirs" })))).toEqual([]);
 });

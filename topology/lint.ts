@@ -1,13 +1,63 @@
-import { lintLoops } from "./lint-loops";
+import { type Finding, type Rule, unsilenced } from "./findings";
 import { lintNames } from "./lint-names";
 import { lintPolicies } from "./lint-policies";
-import type { Exchange, Manifest, Problem, Source } from "./model";
+import type { Component, Exchange, Manifest, Problem, Source } from "./model";
 import { indexByKey, keyOf, label, wholeTopology } from "./objects";
+import { printable } from "./printable";
 import { routingTypeOf } from "./routing";
+import { applyRules } from "./rules";
+
+export interface Complaint extends Problem {
+  /** It is shown, and the program is deployed all the same. */
+  readonly warning?: boolean;
+}
+
+/** The program is at fault whatever else is on its broker. */
+const ALWAYS_REFUSED: ReadonlySet<Rule> = new Set<Rule>([
+  "at-least-once-off",
+  "expiry-cycle",
+  "overflow-unsupported",
+  "policy-skipped",
+  "policy-tie",
+  "setting-without-dlx",
+]);
 
 /** The mistakes that show only when a vhost's components are seen together. */
-export function lint(manifest: Manifest): Problem[] {
-  return [...lintNames(manifest), ...lintSources(manifest), ...lintPolicies(manifest), ...lintLoops(manifest)];
+export function lint(manifest: Manifest): Complaint[] {
+  const topology = wholeTopology(manifest.components);
+  const silences = manifest.components.flatMap(({ name, lintIgnore = [] }) =>
+    lintIgnore.map((rule) => ({ rule, object: name })),
+  );
+  const findings = unsilenced(applyRules({ topology, source: "program" }), silences).filter(
+    ({ pedantic }) => !pedantic,
+  );
+  const owners = ownersByName(manifest.components);
+  return [
+    ...lintNames(manifest),
+    ...lintSources(manifest),
+    ...lintPolicies(manifest),
+    ...findings.map((found) => ({
+      subject: label(
+        found.objects.map((name) => owners.get(name)).find(Boolean) ?? { kind: "VirtualHost", name: manifest.vhost },
+      ),
+      text: printable(`${found.message} (${found.rule})`),
+      warning: !refuses(found),
+    })),
+  ];
+}
+
+/** Other errors rest on a guess from a queue's name, and lose no message that the program doesn't ask to drop. */
+function refuses({ rule, level }: Finding): boolean {
+  return ALWAYS_REFUSED.has(rule) || (rule === "queue-expires" && level === "error");
+}
+
+/** Where an exchange or a policy has a queue's name, the queue's owner. */
+function ownersByName(components: readonly Component[]): Map<string, Component> {
+  return new Map(
+    (["policies", "exchanges", "queues"] as const).flatMap((kind) =>
+      components.flatMap((component) => component.topology[kind].map(({ name }) => [name, component] as const)),
+    ),
+  );
 }
 
 function lintSources({ components }: Manifest): Problem[] {

@@ -42,7 +42,9 @@ export function translate(pattern: string): Translation {
     return token.replace(/^(\[\^?)\]/, "$1\\]").replace(/\[:(\w+):\]/g, (all, name: string) => posixClass(name) ?? all);
   });
   const unescaped = source.replace(/\\[^A-Za-z]/g, "_").replace(/(?<=\[)[*+?.\w-]+(?=\])/g, "_");
-  return { source, flags: options ? "is" : "s", foreign: ONLY_PCRE.test(unescaped) };
+  // A search needs no ".*" at either end, and each would multiply its worst case.
+  const bare = source.replace(/^\^?\.\*(?![?+*{])|(?<!\\)\.\*\$?$/g, "");
+  return { source: bare, flags: options ? "is" : "s", foreign: ONLY_PCRE.test(unescaped) };
 }
 
 function posixClass(name: string): string | undefined {
@@ -85,7 +87,9 @@ export function requiredTexts(node: Node): string[][] {
 export function ways(node: Node, length: number): number {
   if (node.type === "Quantifier") {
     const repeats = Math.min(node.max, length + node.min);
-    return (repeats - node.min + 1) * ways(node.element, length) ** repeats;
+    // A group that can match nothing must still take its turns.
+    const turns = "alternatives" in node.element ? repeats + 1 : repeats - node.min + 1;
+    return turns * ways(node.element, length) ** repeats;
   }
   if (!("alternatives" in node)) return 1;
   return node.alternatives.reduce(
@@ -97,25 +101,31 @@ export function ways(node: Node, length: number): number {
 const SAMPLE_CHARACTERS = [..."._a0A- /:"];
 const MAX_SAMPLE_LENGTH = 255;
 
-/** A text that the node is likely to match, with this many turns of each outermost repeat. */
-export function sample(node: Node, turns: number, alternative = 0): string {
+/** A text that the node is likely to match, with this many turns of each outermost repeat. Variants differ within. */
+export function sample(node: Node, turns: number, variant = 0): string {
   switch (node.type) {
     case "Character":
       return String.fromCharCode(node.value);
     case "Quantifier": {
       const times = Math.min(Math.max(node.min, turns), node.max, MAX_SAMPLE_LENGTH);
-      return sample(node.element, Math.min(turns, 1), alternative).repeat(times).slice(0, MAX_SAMPLE_LENGTH);
+      return sample(node.element, variant % 2, variant)
+        .repeat(times)
+        .slice(0, MAX_SAMPLE_LENGTH);
     }
     case "CharacterClass":
     case "CharacterSet": {
       const regex = new RegExp(node.raw);
       return [...SAMPLE_CHARACTERS, ...node.raw].find((character) => regex.test(character)) ?? "";
     }
+    case "Assertion":
+      return turns > 0 && node.kind === "lookahead"
+        ? sample({ ...node, type: "Pattern", parent: null }, turns, variant)
+        : "";
     case "Pattern":
     case "Group":
     case "CapturingGroup": {
-      const { elements = [] } = node.alternatives[alternative % node.alternatives.length] ?? {};
-      return elements.map((element) => sample(element, turns, alternative)).join("");
+      const { elements = [] } = node.alternatives[Math.floor(variant / 2) % node.alternatives.length] ?? {};
+      return elements.map((element) => sample(element, turns, variant)).join("");
     }
     default:
       return "";

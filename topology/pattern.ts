@@ -52,8 +52,8 @@ export class Pattern {
   runawayExample(): string | undefined {
     if (this.status !== "valid" || this.#safeLength >= 64) return undefined;
     const tree = parse(this.#translation.source);
-    const nearMisses = [0, 1].flatMap((alternative) => {
-      const name = tree ? sample(tree, TURNS_TO_BACKTRACK, alternative) : "";
+    const nearMisses = [0, 1, 2, 3].flatMap((variant) => {
+      const name = tree ? sample(tree, TURNS_TO_BACKTRACK, variant) : "";
       return [`${name.slice(0, 100)}!`, `${name.slice(0, TURNS_TO_BACKTRACK - 1)}!`];
     });
     return nearMisses.find((name) => attempt(this.#newMatcher(), name) === undefined);

@@ -1,3 +1,4 @@
+import type { Rule } from "./findings";
 import type { Component, ExchangeType, QueueType, Source, Table } from "./model";
 import { exchange, table, topologyOf } from "./objects";
 import { type LengthLimits, lengthLimits, planSources } from "./shapes";
@@ -14,19 +15,23 @@ export interface QueueSettingsSpec extends LengthLimits {
   readonly deliveryLimit?: number;
 }
 
-export interface ExchangeSpec {
+interface Silenced {
+  readonly lintIgnore?: readonly Rule[];
+}
+
+export interface ExchangeSpec extends Silenced {
   readonly type: ExchangeType;
   readonly from: readonly Source[];
   readonly alternateExchange?: string;
 }
 
-export interface QueueSpec extends QueueSettingsSpec {
+export interface QueueSpec extends QueueSettingsSpec, Silenced {
   readonly type: QueueType;
   readonly from: readonly Source[];
   readonly forceDestroy: boolean;
 }
 
-export interface PolicySpec extends QueueSettingsSpec {
+export interface PolicySpec extends QueueSettingsSpec, Silenced {
   readonly pattern: string;
   readonly queues?: readonly string[];
   readonly queueType?: QueueType;
@@ -40,6 +45,7 @@ export function planExchange(name: string, spec: ExchangeSpec): Component {
     name,
     forceDestroy: false,
     sources: spec.from,
+    lintIgnore: spec.lintIgnore,
     topology: topologyOf([planned, ...planSources(spec.from, planned)]),
   };
 }
@@ -56,6 +62,7 @@ export function planQueue(name: string, spec: QueueSpec): Component {
     name,
     forceDestroy: spec.forceDestroy,
     sources: spec.from,
+    lintIgnore: spec.lintIgnore,
     topology: topologyOf([queue, ...planSources(spec.from, queue)]),
   };
 }
@@ -66,7 +73,14 @@ export function planPolicy(name: string, spec: PolicySpec): Component {
   const topology = topologyOf([
     { kind: "policy", name, pattern, priority, applyTo, definition: policyDefinition(spec) },
   ]);
-  return { kind: "Policy", name, forceDestroy: false, listedQueues: spec.queues, topology };
+  return {
+    kind: "Policy",
+    name,
+    forceDestroy: false,
+    listedQueues: spec.queues,
+    lintIgnore: spec.lintIgnore,
+    topology,
+  };
 }
 
 export function policyDefinition(spec: QueueSettingsSpec): Table {

@@ -49,3 +49,39 @@ test.each([
     ...new Router(wholeTopology(components)).route({ exchange: name, envelope: { keys: [""], headers } }),
   ]).toEqual(queues);
 });
+
+const anyKey = (...words: string[]) => fc.array(fc.constantFrom(...words), { maxLength: 3 });
+
+test("a pattern of keys reaches just the queues that one of its keys does", () => {
+  const keysUpTo = (length: number): string[][] =>
+    length === 0
+      ? [[]]
+      : [
+          [],
+          ...keysUpTo(length - 1).flatMap((key) => [
+            ["a", ...key],
+            ["b", ...key],
+          ]),
+        ];
+  const everyKey = keysUpTo(6);
+  const pattern = anyKey("a", "b", "*", "#");
+  fc.assert(
+    fc.property(pattern, fc.array(pattern, { maxLength: 5 }), (keys, bound) => {
+      const queues = bound.map((words, i) =>
+        queue(`q${i}`, { from: [{ exchange: "x", routingKey: words.join(".") }] }),
+      );
+      const router = new Router(wholeTopology([exchange("x", { type: "topic" }), ...queues]));
+
+      const reached = router.route({ exchange: "x", envelope: { keys: [keys.join(".")], wild: true, headers: {} } });
+
+      const overlaps = (words) => everyKey.some((key) => matchesSlowly(keys, key) && matchesSlowly(words, key));
+      expect([...reached].sort()).toEqual(bound.flatMap((words, i) => (overlaps(words) ? `q${i}` : [])));
+    }),
+  );
+});
+
+test("the default exchange routes by the names of queues", () => {
+  const envelope = { keys: ["any", "absent", "neither"], headers: {} };
+
+  expect([...new Router(wholeTopology(components)).route({ exchange: "", envelope })]).toEqual(["any", "neither"]);
+});

@@ -25,8 +25,9 @@ export function* cycles(survey: Survey, flow: Flow): Generator<Finding> {
       const loop = findLoop(queue, reason, flow, suspects);
       if (!loop) continue;
       const members = loop.map((step) => step.queue);
-      if (reason === "expired") members.forEach((member) => reported.add(member));
-      else reported.add(queue);
+      const repeats = members.some((member) => reported.has(member));
+      for (const member of reason === "expired" ? members : [queue]) reported.add(member);
+      if (repeats) continue;
       yield report(
         members,
         reason,

@@ -20,9 +20,12 @@ export function applyRules(subject: Subject): Finding[] {
   const survey = new Survey(admitted);
   const found = [...aboutMessages(survey)].filter(({ objects: [name = ""] }) => !refusedQueues.has(name));
 
-  // A policy that can't be matched may be what makes everything right.
-  const unsure =
-    survey.runaways.size > 0 || admitted.topology.policies.some((policy) => patternOf(policy).status !== "valid");
+  // A policy that can't be matched may be the one that carries messages on.
+  const unsure = admitted.topology.policies.some(
+    (policy) =>
+      (survey.runaways.has(policy) || patternOf(policy).status !== "valid") &&
+      Object.keys(policy.definition).some((key) => /^(dead-letter-|alternate-exchange|overflow)/.test(key)),
+  );
   const weighed = found.map((one): Finding => (unsure && one.level === "error" ? { ...one, level: "warning" } : one));
   const all = [...refusals, ...weighed, ...unreadablePatterns(survey)];
   return LEVELS.flatMap((level) => all.filter((one) => one.level === level));

@@ -1,0 +1,462 @@
+import fc from "fast-check";
+import { RULES } from "../topology/findings";
+import { wholeTopology } from "../topology/objects";
+import * as programs from "../topology/programs.testkit";
+import {
+  bind,
+  deadLetters,
+  entriesOf,
+  exchange,
+  fileOf,
+  operatorPolicy,
+  policy,
+  queue,
+  quorum,
+  REFUSED,
+  waits,
+} from "./files.testkit";
+import { formatFindings, lintDefinitions } from "./lint";
+import { definitionsOf } from "./read";
+
+const lint = (entries, options = {}) => lintDefinitions(definitionsOf(fileOf(entries), "file"), options);
+const summary = (entries, options?) =>
+  lint(entries, options).map(({ level, rule, objects }) => `${level} ${rule} ${objects.join(" ")}`.trim());
+
+/** A place for dead letters with the key "k". */
+const due = [exchange("due"), queue("out"), bind("due", "out", "k")];
+const toOut = waits("due", "k");
+const atLeastOnce = { "x-dead-letter-strategy": "at-least-once", "x-overflow": "reject-publish" };
+const plugin = (type = "direct", args = {}) =>
+  exchange("later", "x-delayed-message", { "x-delayed-type": type, ...args });
+const retryLoop = (work) => [work, queue("pen", waits("", "work")), exchange("again", "fanout"), bind("again", "pen")];
+const byDelay = (mode: string) => [
+  ...due,
+  exchange("in", "headers"),
+  ...[1000, 9000].flatMap((ms) => [
+    queue(`w${ms}`, waits("due", "k", ms)),
+    bind("in", `w${ms}`, "", { "x-match": mode, "x-delay": ms }),
+  ]),
+];
+
+const FAULTS: [string, unknown[], ...string[]][] = [
+  ["a plugin exchange with no inner type", [exchange("later", "x-delayed-message")], "error refused later"],
+  ["mirroring on 4.x", ["4.0.1", policy("ha", ".", { "ha-mode": "all" })], "error refused ha"],
+  ["a misspelt exchange", [...due, queue("q", { "x-deadletter-exchnage": "due" })], "error misspelt-argument q"],
+  ["an argument without x-", [...due, queue("q", { "dead-letter-exchange": "due" })], "error misspelt-argument q"],
+  ["a short form", [...due, queue("q", { ...deadLetters("due", "k"), "x-ttl": 5 })], "error misspelt-argument q"],
+  ["a harmless typo", [queue("q", { xMaxLength: 5 })], "warning misspelt-argument q"],
+  ["an alternate with x-", [exchange("x", "topic", { "x-alternate-exchange": "y" })], "warning misspelt-argument x"],
+  ["a TTL on an exchange", [exchange("x", "topic", { "x-message-ttl": 5 })], "warning misspelt-argument x"],
+  ["an argument that nothing reads", [queue("q", { "x-owner": "me", team: "a" })], "info unknown-argument q"],
+  ["two queues of one name", [queue("q"), queue("q", { "x-max-priority": 2 })], "warning declared-twice q"],
+  ["bindings to nothing", [bind("amq.topic", "q", "a"), bind("amq.topic", "q", "b")], "warning binding-end-missing q"],
+
+  ["a wait queue with no way out", [queue("q.wait", { "x-message-ttl": 5 })], "error ttl-without-dlx q.wait"],
+  [
+    "a TTL by policy",
+    [queue("flight.delay"), policy("p", "^f", { "message-ttl": 5 })],
+    "warning ttl-without-dlx flight.delay p",
+  ],
+  ["retention", [queue("q.dlq", { "x-message-ttl": 5 })], "info ttl-without-dlx q.dlq"],
+  ["a ring buffer", [queue("q", { "x-max-length-bytes": 5 })], "warning overflow-without-dlx q"],
+  ["the default delivery limit", ["4.2.0", quorum("q")], "warning delivery-limit-without-dlx q"],
+  ["no limit on 3.13", ["3.13.7", quorum("q", { "x-delivery-limit": -1 })], "error delivery-limit-negative q"],
+  [
+    "a key with no exchange",
+    [queue("q"), policy("p", "q", { "dead-letter-routing-key": "k" })],
+    "warning setting-without-dlx q p",
+  ],
+
+  [
+    "an early expiry",
+    [...due, queue("wait", toOut), policy("p", "wait", { expires: 5 })],
+    "error queue-expires wait p",
+  ],
+  ["a late expiry", [...due, queue("wait", { ...toOut, "x-expires": 90_000 })], "warning queue-expires wait"],
+  ["a transient wait queue", [...due, queue("orderDelay", toOut, { durable: false })], "error not-durable orderDelay"],
+  ["a transient queue of unclear use", [...due, queue("q", toOut, { durable: false })], "warning not-durable q"],
+  [
+    "a transient exchange on the way",
+    [exchange("x", "fanout", {}, { durable: false }), queue("out"), bind("x", "out"), queue("q", waits("x"))],
+    "warning not-durable x q",
+  ],
+  [
+    "a policy that brings drop-head back",
+    [...due, quorum("q", { ...toOut, ...atLeastOnce }), policy("p", "q", { overflow: "drop-head" })],
+    "error at-least-once-off q p",
+  ],
+  [
+    "an overflow that quorum queues lack",
+    ["3.13.7", quorum("q", { "x-overflow": "reject-publish-dlx" })],
+    "warning overflow-unsupported q",
+  ],
+  [
+    "a wait queue that dead-letters what it refuses",
+    [...due, queue("wait", { ...toOut, "x-max-length": 5, "x-overflow": "reject-publish-dlx" })],
+    "error overflow-releases-early wait",
+  ],
+  [
+    "a limit on a queue that only its routes show to be a wait queue",
+    [...retryLoop(queue("work", deadLetters("again"))), policy("p", "^pen", { "max-length": 5 })],
+    "error overflow-releases-early pen p",
+  ],
+  [
+    "an operator's lower TTL",
+    [...due, queue("wait", toOut), operatorPolicy("cap", "wait", { "message-ttl": 5 })],
+    "error ttl-undercut wait cap",
+  ],
+  ["per-message TTLs", [...due, queue("delay", deadLetters("due", "k"))], "warning head-of-line delay"],
+  [
+    "priorities in a wait queue",
+    [...due, queue("wait", { ...toOut, "x-max-priority": 5 })],
+    "warning head-of-line wait",
+  ],
+
+  [
+    "a missing exchange by policy",
+    [queue("q"), policy("p", "q", { "dead-letter-exchange": "x" })],
+    "error dlx-missing q x p",
+  ],
+  ["a missing queue behind the default exchange", [queue("q", waits("", "gone"))], "error dead-letters-unroutable q"],
+  ["a kept key that is the queue's name", [...due, queue("q", waits("due"))], "error dead-letters-unroutable q due"],
+  [
+    "one of two kept keys",
+    [...due, queue("q", waits("due")), bind("amq.direct", "q", "k"), bind("amq.direct", "q", "other")],
+    "error dead-letters-unroutable q due",
+  ],
+  [
+    "one of two keys of a work queue",
+    [...due, queue("q", deadLetters("due")), bind("amq.direct", "q", "k"), bind("amq.direct", "q", "other")],
+    "warning dead-letters-unroutable q due",
+  ],
+  [
+    "patterns with no key in common",
+    [
+      queue("out"),
+      bind("amq.topic", "out", "due.*"),
+      queue("q", waits("amq.topic")),
+      exchange("in", "topic"),
+      bind("in", "q", "later.#"),
+    ],
+    "error dead-letters-unroutable q amq.topic",
+  ],
+  [
+    "a key that an earlier queue set",
+    [...due, queue("a", deadLetters("amq.fanout", "lost")), queue("b", waits("due")), bind("amq.fanout", "b")],
+    "error dead-letters-unroutable b due",
+  ],
+  [
+    "a dead end behind two exchanges",
+    [exchange("x", "fanout"), exchange("y", "fanout"), bind("x", "y", "", {}, "exchange"), queue("q", waits("x"))],
+    "error dead-letters-unroutable q x",
+  ],
+  [
+    "a destination that refuses when full",
+    [queue("q", waits("", "out")), queue("out", { "x-max-length": 5, "x-overflow": "reject-publish" })],
+    "warning destination-full q out",
+  ],
+
+  ["a queue that expires into itself", [queue("q", waits(""))], "error expiry-cycle q"],
+  ["a deadline in a retry loop", retryLoop(queue("work", waits("again"))), "error expiry-cycle work pen"],
+  [
+    "one queue passed twice, under two keys",
+    [
+      ...due,
+      queue("b", waits("amq.direct", "k")),
+      queue("a", waits("due")),
+      bind("due", "b", "first"),
+      bind("amq.direct", "a", "k"),
+      bind("amq.direct", "a", "first"),
+    ],
+    "error expiry-cycle a b",
+  ],
+  ["a loop that leaves a copy", [...due, queue("q", waits("due")), bind("due", "q", "k")], "warning expiry-cycle q"],
+  [
+    "a crash loop through a retry",
+    ["4.1.0", ...retryLoop(quorum("work", deadLetters("again")))],
+    "warning unrejected-cycle work pen",
+  ],
+  ["a queue that takes its own rejects", [queue("q", deadLetters("", "q"))], "warning dead-letters-to-itself q"],
+
+  ["a missing alternate", [exchange("x", "direct", { "alternate-exchange": "y" })], "warning alternate-missing x y"],
+  [
+    "a tap on a gate",
+    [
+      ...entriesOf(wholeTopology(programs.vhostOf(programs.delayed("d")).components)),
+      queue("tap"),
+      bind("d.gate", "tap", "k"),
+    ],
+    "warning alternate-bypassed d.gate tap",
+  ],
+  ["x-delay under x-match all", byDelay("all"), "error header-ignored in w1000", "warning header-ignored in w9000"],
+  [
+    "a wildcard on a direct exchange",
+    [queue("q"), bind("amq.direct", "q", "a.#")],
+    "warning wildcard-on-direct amq.direct q",
+  ],
+  [
+    "a plugin exchange with an alternate by policy",
+    [
+      plugin(),
+      queue("q"),
+      bind("amq.fanout", "q"),
+      policy("p", "later", { "alternate-exchange": "amq.fanout" }, 0, "all"),
+    ],
+    "error plugin-alternate later",
+  ],
+  ["the plugin on 4.3", ["4.3.1", plugin()], "error plugin-version later"],
+  ["the plugin's topics on 4.2", ["4.2.5", plugin("topic")], "warning plugin-version later"],
+
+  [
+    "a tie between two delays",
+    [
+      ...due,
+      queue("q", deadLetters("due", "k")),
+      policy("a", "q", { "message-ttl": 1 }),
+      policy("b", "q", { "message-ttl": 2 }),
+    ],
+    "error policy-tie q a b",
+  ],
+  [
+    "a tie that moves no message",
+    [queue("q"), policy("a", "q", { "queue-version": 2 }), policy("b", "q", { "queue-mode": "lazy" })],
+    "warning policy-tie q a b",
+  ],
+  [
+    "a tie with no queue yet",
+    [policy("a", "^orders", { expires: 1 }), policy("b", "\\.tmp$", { expires: 2 })],
+    "warning policy-tie a b",
+  ],
+  [
+    "a hidden TTL",
+    [
+      ...due,
+      queue("q", deadLetters("due", "k")),
+      policy("ttl", "^q$", { "message-ttl": 5 }),
+      policy("v2", "", { "queue-version": 2 }, 1),
+    ],
+    "error policy-hidden q ttl v2",
+  ],
+  [
+    "a hidden alternate",
+    [
+      exchange("x"),
+      policy("ae", "x", { "alternate-exchange": "amq.fanout" }, 0, "all"),
+      policy("fed", "x", { "federation-upstream-set": "all" }, 1, "all"),
+    ],
+    "warning policy-hidden x ae fed",
+  ],
+  [
+    "a policy that a classic queue skips",
+    [...due, queue("q"), policy("p", "^q$", { "dead-letter-exchange": "due", "delivery-limit": 5 })],
+    "error policy-skipped q p",
+  ],
+  [
+    "a pattern that backtracks, beside another fault",
+    [queue(`${"a".repeat(50)}!`), policy("p", "^(a+)+$", { expires: 1 }), queue("q", waits("x"))],
+    "error dlx-missing q x",
+    "warning pattern-backtracks p",
+  ],
+  [
+    "a pattern that can't be read and may be the way out",
+    [...due, queue("wait", { "x-message-ttl": 5 }), policy("p", "^(?>wait)", { "dead-letter-exchange": "due" })],
+    "warning ttl-without-dlx wait",
+    "warning unchecked p",
+  ],
+];
+
+const PEDANTIC: typeof FAULTS = [
+  ["a classic wait queue", [...due, queue("wait", toOut)], "info at-most-once wait"],
+  [
+    "a wait queue with the default limit",
+    [...due, quorum("wait", { ...toOut, ...atLeastOnce })],
+    "info delivery-limit-releases-early wait",
+  ],
+  [
+    "one spelling of x-delay",
+    [queue("q"), bind("amq.match", "q", "", { "x-match": "all-with-x", "x-delay": 5 })],
+    "info header-type amq.match q",
+  ],
+];
+
+test.each(FAULTS.map(([name, entries, ...expected]) => [name, entries, expected]))(
+  "finds %s",
+  (_, entries, expected) => {
+    expect(summary(entries)).toEqual(expected);
+  },
+);
+
+test.each(PEDANTIC)("finds %s only when asked to be pedantic", (_, entries, expected) => {
+  expect(summary(entries)).toEqual([]);
+  expect(summary(entries, { pedantic: true })).toEqual([expected]);
+});
+
+test.each(Object.entries(REFUSED))("knows that the broker refuses %s", (_, entries) => {
+  expect(summary(entries)).toEqual([expect.stringMatching(/^error refused /)]);
+});
+
+test("every rule has a case here", () => {
+  const covered = [...FAULTS, ...PEDANTIC].flatMap(([, , ...lines]) => lines.map((line) => line.split(" ")[1]));
+
+  expect(new Set(covered)).toEqual(new Set(RULES));
+});
+
+test.each([
+  ["a retry loop through a rejection", retryLoop(queue("work", deadLetters("again")))],
+  ["a quorum retry loop on 3.13", ["3.13.7", ...retryLoop(quorum("work", deadLetters("again")))]],
+  [
+    "one wait queue that returns each message to the queue that its key names",
+    [
+      queue("wait", waits("")),
+      bind("amq.match", "wait"),
+      ...["a", "b"].map((name) => queue(name, deadLetters("amq.match", name))),
+    ],
+  ],
+  [
+    "a retry loop that routes crash loops away",
+    [
+      "4.2.0",
+      quorum("work", deadLetters("why")),
+      exchange("why", "headers", { "alternate-exchange": "amq.fanout" }),
+      queue("dead"),
+      bind("why", "dead", "", { "x-match": "all-with-x", "x-last-death-reason": "delivery_limit" }),
+      queue("wait", waits("", "work")),
+      bind("amq.fanout", "wait"),
+    ],
+  ],
+  ["a wide pattern into a few keys", [...due, queue("wait", waits("due")), bind("amq.topic", "wait", "#")]],
+  [
+    "patterns that overlap in part",
+    [
+      exchange("x", "topic"),
+      queue("out"),
+      bind("x", "out", "*.eu"),
+      queue("wait", waits("x")),
+      bind("amq.topic", "wait", "order.*"),
+    ],
+  ],
+  [
+    "a way out by an alternate exchange",
+    [
+      exchange("x", "direct", { "alternate-exchange": "amq.fanout" }),
+      queue("out"),
+      bind("amq.fanout", "out"),
+      queue("wait", waits("x", "k")),
+    ],
+  ],
+  [
+    "a way out by headers",
+    [queue("out"), bind("amq.headers", "out", "", { kind: "a" }), queue("wait", waits("amq.headers"))],
+  ],
+  ["a way out by a plugin's exchange", [exchange("x", "x-modulus-hash"), queue("wait", waits("x"))]],
+  ["back to the same exchange under another key", [...due, queue("wait", toOut), bind("due", "wait", "later")]],
+  [
+    "exchanges bound in a ring",
+    [
+      ...due,
+      exchange("x", "fanout"),
+      bind("x", "due", "", {}, "exchange"),
+      bind("due", "x", "k", {}, "exchange"),
+      queue("wait", toOut),
+    ],
+  ],
+  ["a TTL of 0", [...due, queue("wait", waits("due", "k", 0))]],
+  ["delays by header", byDelay("all-with-x")],
+  [
+    "a full work queue with a deadline",
+    [queue("jobs.dlq"), queue("jobs", { ...waits("", "jobs.dlq"), "x-max-length": 5 })],
+  ],
+  [
+    "a wait queue that refuses when full",
+    [...due, queue("wait", { ...toOut, "x-max-length": 5, "x-overflow": "reject-publish" })],
+  ],
+  [
+    "a policy's drop-head under a classic queue's argument",
+    [
+      ...due,
+      queue("wait", { ...toOut, "x-overflow": "reject-publish" }),
+      policy("p", "wait", { overflow: "drop-head", "max-length": 5 }),
+    ],
+  ],
+  ["a policy's higher TTL", [...due, queue("wait", toOut), policy("p", "wait", { "message-ttl": 90_000 })]],
+  ["a tie between equal policies", [queue("q"), policy("a", "q", { expires: 1 }), policy("b", "^q", { expires: 1 })]],
+  [
+    "a dead-letter queue that is kept from a catch-all",
+    [
+      queue("q"),
+      queue("dead"),
+      bind("amq.fanout", "dead"),
+      policy("all", ".*", { "dead-letter-exchange": "amq.fanout" }),
+      policy("keep", "^dead$", { "queue-version": 2 }, 1),
+    ],
+  ],
+  ["mirroring on 3.x beside a quorum queue", ["3.12.1", quorum("q"), policy("ha", ".*", { "ha-mode": "all" })]],
+  [
+    "a stream under a policy with a TTL",
+    [
+      ...due,
+      queue("s", { "x-queue-type": "stream", "x-max-length-bytes": 5 }),
+      policy("p", "^s", { "message-ttl": 5 }),
+    ],
+  ],
+  ["no delivery limit on 4.x", ["4.0.0", quorum("q", { "x-delivery-limit": -1 })]],
+  ["names that objects have by birth", [queue("__proto__", { constructor: 1 }), queue("wait", waits("", "__proto__"))]],
+])("%s raises nothing", (_, entries) => {
+  expect(summary(entries)).toEqual([]);
+});
+
+test("an export of our components raises nothing, on any broker", () => {
+  const theirs = exchange("theirs");
+  fc.assert(
+    fc.property(programs.randomVhost, fc.constantFrom("3.13.7", "4.2.5", "4.3.0"), ({ components }, version) => {
+      const topology = wholeTopology(components);
+      const used = topology.bindings.some(({ destination }) => destination === "out");
+      const queues = topology.queues.filter(({ name }) => used || name !== "out");
+
+      expect(summary([version, theirs, ...entriesOf({ ...topology, queues })])).toEqual([]);
+    }),
+  );
+});
+
+test("an operator policy that hurries our tier is found", () => {
+  const { components } = programs.vhostOf(programs.exchange("due"), programs.tier("t"));
+
+  const found = summary([...entriesOf(wholeTopology(components)), operatorPolicy("cap", "^t", { "message-ttl": 5 })]);
+
+  expect(found).toEqual(["error ttl-undercut t.wait.1s cap"]);
+});
+
+test("a ring of thousands of queues is one finding, and a chain of them none", () => {
+  const linked = (next) => Array.from({ length: 5000 }, (_, i) => queue(`q${i}`, waits("", next(i))));
+
+  expect(lint(linked((i) => `q${(i + 1) % 5000}`))).toMatchObject([{ rule: "expiry-cycle" }]);
+  expect(lint([...linked((i) => `q${i + 1}`), queue("q5000")])).toEqual([]);
+});
+
+test("vhosts are linted apart", () => {
+  const entries = [queue("wait", waits("", "out"), { vhost: "a" }), queue("out", {}, { vhost: "b" })];
+
+  expect(lint(entries)).toMatchObject([{ rule: "dead-letters-unroutable", vhost: "a" }]);
+  expect(lint(entries, { vhost: "b" })).toEqual([]);
+  expect(() => lint(entries, { vhost: "c" })).toThrow('there is no vhost "c": choose one such as "a", "b"');
+});
+
+test("a rule is silenced for one object in the file or by an option, or for all", () => {
+  const ttl = { "x-message-ttl": 5 };
+  const entries = [
+    queue("a", ttl, { lint_ignore: ["ttl-without-dlx"] }),
+    queue("b", ttl),
+    queue("c", ttl, { lint_ignore: ["refused"] }),
+  ];
+
+  expect(summary(entries, { ignore: [{ rule: "ttl-without-dlx", object: "b" }] })).toEqual([
+    "warning ttl-without-dlx c",
+  ]);
+  expect(summary(entries, { ignore: [{ rule: "ttl-without-dlx" }] })).toEqual([]);
+});
+
+test("a name can't write to the terminal", () => {
+  const text = formatFindings(lint([queue("a\u001b[2J\nb", { "x-message-ttl": 5 })]));
+
+  expect(text.split("\n")).toEqual([expect.stringContaining("a\\u001b[2J\\u000ab"), "", "1 warning."]);
+});
