@@ -42,7 +42,11 @@ describe.each([
       retention: 1000,
     },
   ],
-  ["Exchange", exchange, { from: SHARED.from, type: "topic", alternateExchange: "x" }],
+  [
+    "Exchange",
+    exchange,
+    { from: SHARED.from, type: "topic", alternateExchange: "x", lintIgnore: ["pattern-backtracks"] },
+  ],
   ["Queue", queue, { ...SHARED, ...SETTINGS, type: "classic" }],
   ["Policy", policy, { ...SETTINGS, pattern: "^b", priority: 1, queueType: "quorum" }],
 ])("%s", (_kind, make, edits) => {

@@ -1,5 +1,6 @@
 import { counted } from "../guards/refusal";
 import type { Component, Queue } from "../topology/model";
+import { isRung } from "../topology/retired";
 
 /** One argument's edit. An entry that joins a list has no `from`, and one that leaves it no `to`. */
 export interface Edit {
@@ -25,6 +26,7 @@ export function effectOf(edit: Edit, old: Component, count: Counter): Effect {
     const change = edit.to ? "now come in too" : "no longer come in; those already here stay";
     return { effect: `Its messages ${change}.` };
   }
+  if (edit.option === "lintIgnore") return { effect: "No message is affected." };
   if (edit.option === "forceDestroy") {
     const effect = edit.to === "true" ? "may delete its messages" : "that would delete its messages is refused";
     return { effect: `From now on, an update or destroy ${effect}.` };
@@ -73,7 +75,8 @@ function delayEffect({ option, from, to }: Edit, old: Component, count: Counter)
     }
     case "upTo": {
       const served = to ? `The client may now ask for up to ${to}.` : "New messages for the ladder are not served.";
-      return about(waiting, "waiting message", `arrive{s} on time. ${served}`);
+      const onLadder = count((queue) => isRung(old.name, queue));
+      return about(onLadder, "waiting message", `arrive{s} on time. ${served}`);
     }
     case "maxLength":
     case "maxLengthBytes":

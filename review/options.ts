@@ -12,6 +12,7 @@ export function optionsOf(component: Component, manifest: Manifest): Options {
   return {
     ...ownOptions(component, manifest),
     from: component.sources?.map(describeSource),
+    lintIgnore: component.lintIgnore,
     forceDestroy: String(component.forceDestroy),
   };
 }

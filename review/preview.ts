@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { json } from "node:stream/consumers";
+import { stripVTControlCharacters } from "node:util";
 import { searchPath, type StackLocation } from "../guards/deployed-stack";
 import { type PendingReport, type PendingVhost, PLAN_LISTENER_VARIABLE } from "./pending-report";
 
@@ -76,5 +77,13 @@ function preview({ stack, cwd }: StackLocation, listener: string): Promise<Diges
 
 function messagesOf(digest: Digest | undefined, wanted: string): string[] {
   const messages = (digest?.diagnostics ?? []).filter(({ severity }) => severity === wanted);
-  return [...new Set(messages.map(({ message }) => message.replace(/^(error|warning): /, "").trim()))];
+  return [
+    ...new Set(
+      messages.map(({ message }) =>
+        stripVTControlCharacters(message)
+          .replace(/^(error|warning): /, "")
+          .trim(),
+      ),
+    ),
+  ];
 }

@@ -54,7 +54,7 @@ async function checksOf(
   if (!pending) {
     return [after, before].flatMap((guard) => {
       if (!guard || !live) return [];
-      const { holders } = allLeaves(readManifest(guard.manifest), readLedger(guard.ledger).ownsVhost, live);
+      const { holders } = allLeaves(readManifest(guard.manifest), readLedger(guard.ledger), live);
       return [() => requireSeenEmpty(vhost, holders)];
     });
   }
