@@ -2,13 +2,25 @@ import { formatDuration } from "../../topology/duration";
 import { type Binding, PLUGIN_EXCHANGE_TYPE, type Queue } from "../../topology/model";
 import { groupBy, keyOf, label, objectsOf } from "../../topology/objects";
 import { recognise } from "../../topology/recognise";
-import { ANY, Router, routingTypeOf } from "../../topology/routing";
+import { ANY, type Hop, Router, routingTypeOf } from "../../topology/routing";
 import type { VhostDefinitions } from "../vhosts";
 import { source } from "./code";
 
+/** Thousands of queues may share a dead-letter exchange. Only for hops whose headers could be anything. */
+class RememberingRouter extends Router {
+  readonly #routes = new Map<string, Set<string>>();
+
+  override route(hop: Hop): Set<string> {
+    const key = JSON.stringify([hop.exchange, hop.envelope.keys]);
+    const queues = this.#routes.get(key) ?? super.route(hop);
+    this.#routes.set(key, queues);
+    return queues;
+  }
+}
+
 /** Where a component could take over, by the key of the object that it would replace. */
 export function hintsFor({ topology, operatorPolicies }: VhostDefinitions): Map<string, string> {
-  const router = new Router(topology, operatorPolicies);
+  const router = new RememberingRouter(topology, operatorPolicies);
   const inbound = groupBy(topology.bindings, ({ destinationType, destination }) =>
     keyOf({ kind: destinationType, name: destination }),
   );
@@ -55,8 +67,9 @@ function queueHint(
 
   // Without a fixed key, the default exchange could lead anywhere.
   const hop = { exchange, envelope: { keys: routingKey === undefined ? ANY : [routingKey], headers: ANY } } as const;
-  const targets = exchange === "" && routingKey === undefined ? [] : [...router.route(hop)];
-  const next = targets.length === 1 ? queues.get(targets[0] ?? "") : undefined;
+  const targets = exchange === "" && routingKey === undefined ? undefined : router.route(hop);
+  const [only] = targets?.size === 1 ? targets : [];
+  const next = only === undefined ? undefined : queues.get(only);
   // A pattern that is too wide can make a dead-letter queue its own.
   if (next === queue) return undefined;
   const onward = next && router.expire(next.name, hop.envelope);
