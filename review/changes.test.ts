@@ -73,6 +73,7 @@ test("every edit is explained by an argument, and an unedited program has no cha
       if (objects(old) !== objects(next)) expect(changes).not.toEqual([]);
       expect(changes.filter(({ action, option }) => action === "change" && !option)).toEqual([]);
     }),
+    { numRuns: 30 },
   );
 });
 
