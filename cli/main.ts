@@ -1,6 +1,9 @@
 #!/usr/bin/env node
 import { program } from "commander";
+import { diagram } from "./diagram";
+import { importCommand } from "./import";
 import { peek } from "./peek";
+import { plan } from "./plan";
 import { printableLines } from "./printable";
 import { prune } from "./prune";
 import { replay } from "./replay";
@@ -15,6 +18,9 @@ program
   .addCommand(prune)
   .addCommand(peek)
   .addCommand(replay)
+  .addCommand(plan)
+  .addCommand(diagram)
+  .addCommand(importCommand)
   .parseAsync()
   .catch((error: Error) => {
     console.error(printableLines(`error: ${error.message}`));

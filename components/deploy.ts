@@ -7,6 +7,7 @@ import { TOKEN_PREFIX, urnSafe } from "./deferred-component";
 import type { Draft } from "./draft";
 import { Guard } from "./guard";
 import { provision, provisionProvider, provisionVhost } from "./provision";
+import { reportPending } from "./report-pending";
 
 /** Before guard → vhost → every object, downstream first → After guard, which is returned. */
 export function deploy(draft: Draft, manifest: Manifest): Guard {
@@ -25,6 +26,7 @@ export function deploy(draft: Draft, manifest: Manifest): Guard {
   const dependentComponents = manifest.components
     .filter((component) => draft.declared.get(component)?.dependsOn !== undefined)
     .map(label);
+  reportPending({ manifest, dependentComponents, waitsForBroker: dependsOn !== undefined }, broker);
   const before = new Guard("before", urnSafe(vhost), { ...inputs, dependentComponents }, { parent, dependsOn });
 
   const provider = provisionProvider(vhost, broker, { parent, dependsOn });

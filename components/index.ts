@@ -1,3 +1,4 @@
+export type { Rule } from "../topology/findings";
 export type { ExchangeType, QueueType } from "../topology/model";
 export type { Engine } from "../topology/plan-delayed-exchange";
 export type { Overflow } from "../topology/plan-plain";
@@ -7,5 +8,5 @@ export { DeadLetterPair, type DeadLetterPairArgs, type DeadLetterRoute } from ".
 export { DelayTier, type DelayTierArgs, type Destination } from "./delay-tier";
 export { DelayedExchange, type DelayedExchangeArgs } from "./delayed-exchange";
 export type { Duration, ExchangeHandle, ExchangeRef, QueueHandle, QueueRef, SourceArgs } from "./handles";
-export type { ExchangeArgs, PolicyArgs, QueueArgs, QueueSettings } from "./plain-args";
+export type { ExchangeArgs, LintArgs, PolicyArgs, QueueArgs, QueueSettings } from "./plain-args";
 export { VirtualHost, type VirtualHostArgs } from "./virtual-host";

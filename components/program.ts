@@ -43,9 +43,12 @@ class Program {
     if (pulumi.log.hasErrors() || process.exitCode) return;
 
     const plans = drafts.map((draft) => ({ draft, manifest: planVhost(draft.spec, [...draft.declared.keys()]) }));
-    const reports = plans.flatMap(({ draft, manifest }) =>
-      report([...draft.problems, ...lint(manifest)], manifest.vhost),
-    );
+    const reports = plans.flatMap(({ draft, manifest }) => {
+      const complaints = lint(manifest);
+      for (const { subject, text } of complaints.filter(({ warning }) => warning))
+        void pulumi.log.warn(`${subject} in vhost "${manifest.vhost}": ${text}`);
+      return report([...draft.problems, ...complaints.filter(({ warning }) => !warning)], manifest.vhost);
+    });
     if (reports.length > 0) throw new pulumi.RunError(reports.join("\n"));
     const guards = plans.map(({ draft, manifest }) => deploy(draft, manifest));
     if (runsUnderCli() && !pulumi.runtime.isDryRun()) failUnlessPassed(guards);

@@ -25,11 +25,11 @@ export async function withBroker<T>(
 }
 
 /** A delete doesn't run the program, so all it has is the password that the last update stored. */
-export function withStoredBroker(
+export async function withStoredBroker(
   inputs: GuardInputs,
-  work: (vhost: LiveVhost, manifest: Manifest) => Promise<void>,
+  work: (vhost: LiveVhost, manifest: Manifest) => Promise<unknown>,
 ): Promise<void> {
-  return withBroker(inputs, work, 'If the password has changed, store the new one with "pulumi up" first.');
+  await withBroker(inputs, work, 'If the password has changed, store the new one with "pulumi up" first.');
 }
 
 /** Whether a guard has work to do. When the broker can't say, the preview goes on and the update reports why. */

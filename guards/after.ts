@@ -34,7 +34,7 @@ export const after: dynamic.ResourceProvider<Guarded, Guarded> = {
     }),
 
   delete: (_id, olds) =>
-    withStoredBroker(olds, (vhost, manifest) => tearDown(vhost, manifest, readLedger(olds.ledger).ownsVhost)),
+    withStoredBroker(olds, (vhost, manifest) => tearDown(vhost, manifest, readLedger(olds.ledger))),
 };
 
 async function finishUpdate(vhost: LiveVhost, manifest: Manifest, former: readonly Component[]): Promise<void> {

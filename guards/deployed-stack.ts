@@ -44,7 +44,7 @@ export async function forEachDeployedVhost<T>(
 }
 
 /** The provider reads them from the project's folder. */
-function withFilesIn(folder: string, connection: Connection): Connection {
+export function withFilesIn(folder: string, connection: Connection): Connection {
   const [cacertFile, clientcertFile, clientkeyFile] = [
     connection.cacertFile,
     connection.clientcertFile,
@@ -53,7 +53,7 @@ function withFilesIn(folder: string, connection: Connection): Connection {
   return { ...connection, cacertFile, clientcertFile, clientkeyFile };
 }
 
-async function pulumi<T>({ stack, cwd }: StackLocation, ...args: string[]): Promise<T> {
+export async function pulumi<T>({ stack, cwd }: StackLocation, ...args: string[]): Promise<T> {
   const { stdout } = await promisify(execFile)(
     "pulumi",
     [...args, "--show-secrets", `--stack=${stack}`, "--non-interactive"],
@@ -82,7 +82,7 @@ function unwrapSecret(_key: string, value: unknown): unknown {
 }
 
 /** A checkout of this package keeps its `local` stack behind a pulumi of its own. */
-function searchPath(stack: string): string {
+export function searchPath(stack: string): string {
   const checkout = join(dirname(require.resolve("pulumi-rabbitmq-delay/package.json")), ".local", "bin");
   const folders = [process.env.PATH, checkout];
   return (stack === "local" && !process.env.PULUMI_BACKEND_URL ? folders.reverse() : folders).join(delimiter);

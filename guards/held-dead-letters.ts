@@ -3,6 +3,7 @@ import type { LiveVhost } from "../broker/live-vhost";
 import { Policies } from "../topology/effective";
 import type { Manifest, Queue, Topology } from "../topology/model";
 import { describe, indexByKey, keyOf, label, wholeTopology } from "../topology/objects";
+import { Refusal } from "./refusal";
 
 /** A queue that stops dead-lettering at least once deletes the dead letters that it holds. */
 export async function requireNoneHeld(vhost: LiveVhost, manifest: Manifest, live: Topology): Promise<void> {
@@ -19,17 +20,16 @@ export async function requireNoneHeld(vhost: LiveVhost, manifest: Manifest, live
     .flatMap((owner) =>
       owner.topology.queues.filter(weakened).map(async (queue) => {
         const held = await countStuck(vhost, queue.name);
-        return held > 0 ? [`  ${describe(queue)} of ${label(owner)} holds ${held} that this edit would delete`] : [];
+        const text = `${describe(queue)} of ${label(owner)} holds ${held} that this edit would delete`;
+        return held > 0 ? [{ owner, text, loss: { object: queue, messages: held } }] : [];
       }),
     );
   const complaints = (await Promise.all(lines)).flat();
   if (complaints.length === 0) return;
-  throw new Error(
-    [
-      `Refusing to delete held dead letters in vhost "${vhost.name}":`,
-      ...complaints,
-      'Let them through first (see "rabbitmq-delay smoke"), or set forceDestroy: true.',
-    ].join("\n"),
+  throw new Refusal(
+    `Refusing to delete held dead letters in vhost "${vhost.name}":`,
+    complaints,
+    'Let them through first (see "rabbitmq-delay smoke"), or set forceDestroy: true.',
   );
 }
 

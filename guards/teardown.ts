@@ -3,6 +3,7 @@ import { holdsMessages, type Holder, type Leaving, whatLeaves } from "../topolog
 import type { Manifest } from "../topology/model";
 import { indexByKey, keyOf, objectsOf } from "../topology/objects";
 import { removeEmpty } from "./refusal";
+import type { Ledger } from "./state";
 
 /**
  * Removes what left the program, once its queues are proved empty. Pulumi's deletes follow, but they never
@@ -16,14 +17,21 @@ export async function removeLeaving(vhost: LiveVhost, leaving: Leaving, live: Li
   }
 }
 
-/** Removes all that the stack has in a vhost, or throws and removes nothing. */
-export async function tearDown(vhost: LiveVhost, manifest: Manifest, ownsVhost: boolean): Promise<void> {
+/** Removes all that the stack has in a vhost, or throws and removes nothing. Resolves to whether the vhost may go too. */
+export async function tearDown(vhost: LiveVhost, manifest: Manifest, ledger: Ledger): Promise<boolean> {
   const live = await vhost.read();
-  if (!live) return;
+  if (!live) return false;
+  const leaving = allLeaves(manifest, ledger, live);
+  await removeLeaving(vhost, leaving, live);
+  return leaving.ownsVhost;
+}
+
+export function allLeaves(manifest: Manifest, ledger: Ledger, live: LiveTopology): Leaving & { ownsVhost: boolean } {
   const { components } = manifest;
+  const ownsVhost = ledger.ownsVhost;
   const { topology, holders } = whatLeaves(components, { ...manifest, components: [] }, live);
   const foreign = ownsVhost ? foreignHolders(manifest, holders, live) : [];
-  await removeLeaving(vhost, { topology, holders: [...holders, ...foreign] }, live);
+  return { topology, holders: [...holders, ...foreign], ownsVhost };
 }
 
 /** Deleting a vhost deletes what applications declared in it, too. An exclusive queue promises nothing. */

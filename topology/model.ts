@@ -1,5 +1,7 @@
 /** A topology as plain data. It is stored in Pulumi state, so a change to these shapes needs a new `format`. */
 
+import type { Rule } from "./findings";
+
 export type Table = Readonly<Record<string, string | number | boolean>>;
 export type QueueType = "quorum" | "classic";
 export type ExchangeType = "direct" | "topic" | "fanout" | "headers";
@@ -77,6 +79,8 @@ export interface Component {
   readonly sources?: readonly Source[];
   /** The queues that a policy lists by name. */
   readonly listedQueues?: readonly string[];
+  /** The lint rules that are silenced for a plain exchange, queue or policy. */
+  readonly lintIgnore?: readonly Rule[];
   readonly delivery?: Delivery;
   /** A DeadLetterPair's retry schedule. */
   readonly retryMs?: readonly number[];
