@@ -2,10 +2,15 @@ import type { Topology } from "../topology/model";
 
 /** Entries of a definitions file, each with the section that it belongs in. */
 
-export const queue = (name: string, args = {}, more = {}) => ({ queues: { name, arguments: args, ...more } });
+// RabbitMQ 3.13 has no defaults for these.
+const lasting = { durable: true, auto_delete: false };
+
+export const queue = (name: string, args = {}, more = {}) => ({
+  queues: { name, arguments: args, ...lasting, ...more },
+});
 export const quorum = (name: string, args = {}, more = {}) => queue(name, { "x-queue-type": "quorum", ...args }, more);
 export const exchange = (name: string, type = "direct", args = {}, more = {}) => ({
-  exchanges: { name, type, arguments: args, ...more },
+  exchanges: { name, type, arguments: args, ...lasting, ...more },
 });
 export const bind = (source: string, destination: string, key = "", args = {}, type = "queue") => ({
   bindings: { source, destination, destination_type: type, routing_key: key, arguments: args },

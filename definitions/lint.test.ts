@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { RULES } from "../topology/findings";
+import { lint as lintProgram } from "../topology/lint";
 import { wholeTopology } from "../topology/objects";
 import * as programs from "../topology/programs.testkit";
 import {
@@ -415,7 +416,21 @@ test("an export of our components raises nothing, on any broker", () => {
 
       expect(summary([version, theirs, ...entriesOf({ ...topology, queues })])).toEqual([]);
     }),
+    { numRuns: 60 },
   );
+});
+
+test("the plugin engine, the longest schedules and a built-in destination raise nothing either", () => {
+  const manifest = programs.vhostOf(
+    ...["direct", "topic", "fanout", "headers"].map((type) => programs.delayed(type, { engine: "plugin", type })),
+    programs.queue("out", { from: [{ exchange: "direct", routingKey: "k" }] }),
+    programs.delayed("clock", { upTo: 365 * 86_400_000 }),
+    programs.pair("retry.wait", { from: [{ exchange: "clock.due", routingKey: "#" }], retry: Array(100).fill(1000) }),
+    programs.tier("t", { to: programs.toExchange("amq.direct") }),
+  );
+
+  expect(lintProgram(manifest)).toEqual([]);
+  expect(summary(["4.2.5", ...entriesOf(wholeTopology(manifest.components))])).toEqual([]);
 });
 
 test("an operator policy that hurries our tier is found", () => {

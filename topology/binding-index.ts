@@ -37,15 +37,29 @@ function indexByRoutingKey(topic: boolean, all: readonly Binding[]): BindingInde
   );
   const patterns = all.filter(isPattern);
   const catchesAll = patterns.some(({ routingKey }) => routingKey === "#");
-  const patternTrie = patterns.length > 0 ? new KeyTrie(patterns, true) : undefined;
-  let exactTrie: KeyTrie | undefined;
+  const trie = patterns.length > 0 ? new PatternTrie(patterns) : undefined;
+  let byWord: Map<string, { key: string }[]> | undefined;
+
+  /** Only the keys that have the pattern's rarest word are tried. */
+  function exactLike(pattern: string): Binding[] {
+    const index = (byWord ??= groupBy(
+      [...exact.keys()].flatMap((key) => [...new Set(wordsOf(key))].map((word) => ({ word, key }))),
+      ({ word }) => word,
+    ));
+    const [rarest] = wordsOf(pattern)
+      .filter((word) => !hasWildcard(word))
+      .map((word) => index.get(word) ?? [])
+      .sort((a, b) => a.length - b.length);
+    const matcher = new PatternTrie([{ routingKey: pattern }]);
+    const keys = rarest?.map(({ key }) => key) ?? [...exact.keys()];
+    return keys.filter((key) => matcher.find(key).length > 0).flatMap((key) => exact.get(key) ?? []);
+  }
 
   return ({ keys, wild = false }) => {
     if (keys === ANY) return { bindings: all, certain: catchesAll };
     const bindings = keys.flatMap((key) => [
-      ...((wild ? (exactTrie ??= new KeyTrie([...exact.values()].flat(), false)).find(key, true) : exact.get(key)) ??
-        []),
-      ...(patternTrie?.find(key, wild) ?? []),
+      ...(wild ? exactLike(key) : (exact.get(key) ?? [])),
+      ...(trie?.find(key, wild) ?? []),
     ]);
     return { bindings, certain: wild ? catchesAll : bindings.length > 0 };
   };
@@ -56,7 +70,7 @@ export function hasWildcard(pattern: string): boolean {
 }
 
 export function matchesTopic(pattern: string, key: string): boolean {
-  return new KeyTrie([{ routingKey: pattern }], true).find(key, false).length > 0;
+  return new PatternTrie([{ routingKey: pattern }]).find(key).length > 0;
 }
 
 interface TrieNode<T> {
@@ -65,14 +79,11 @@ interface TrieNode<T> {
   entries?: T[];
 }
 
-/** Routing keys by their words. Either they or the key that is looked up may have wildcards, or both. */
-class KeyTrie<T extends Pick<Binding, "routingKey"> = Binding> {
+/** Topic patterns by their words. */
+class PatternTrie<T extends Pick<Binding, "routingKey"> = Binding> {
   readonly #root: TrieNode<T> = { word: "" };
 
-  constructor(
-    entries: readonly T[],
-    private readonly wildcards: boolean,
-  ) {
+  constructor(entries: readonly T[]) {
     for (const entry of entries) {
       let node = this.#root;
       for (const word of wordsOf(entry.routingKey)) {
@@ -83,7 +94,8 @@ class KeyTrie<T extends Pick<Binding, "routingKey"> = Binding> {
     }
   }
 
-  find(key: string, wild: boolean): T[] {
+  /** A wild key is a pattern too, and finds those that have some key in common with it. */
+  find(key: string, wild = false): T[] {
     // The nodes that can take exactly the words so far.
     let reached = this.#withEmptyHashes(new Set([this.#root]));
     for (const word of wordsOf(key)) {
@@ -93,8 +105,8 @@ class KeyTrie<T extends Pick<Binding, "routingKey"> = Binding> {
       }
       const next = new Set<TrieNode<T>>();
       for (const node of reached) {
-        if (this.wildcards && node.word === "#") next.add(node);
-        const words = wild && word === "*" ? (node.children?.keys() ?? []) : this.wildcards ? [word, "*"] : [word];
+        if (node.word === "#") next.add(node);
+        const words = wild && word === "*" ? (node.children?.keys() ?? []) : [word, "*"];
         for (const one of words) {
           const child = node.children?.get(one);
           if (child) next.add(child);
@@ -106,7 +118,7 @@ class KeyTrie<T extends Pick<Binding, "routingKey"> = Binding> {
   }
 
   #withEmptyHashes(nodes: Set<TrieNode<T>>): Set<TrieNode<T>> {
-    for (const node of this.wildcards ? nodes : []) {
+    for (const node of nodes) {
       const hash = node.children?.get("#");
       if (hash) nodes.add(hash);
     }
@@ -136,12 +148,12 @@ function indexByHeaders(all: readonly Binding[]): BindingIndex {
   const tests = all.map((binding) => ({ binding, ...headerTestOf(binding) }));
   const possible = tests.filter(({ any, wanted }) => !any || wanted.length > 0);
   const unconditional = possible.filter(({ wanted }) => wanted.length === 0);
-  const pairs = possible.flatMap((test) => test.wanted.map((pair) => ({ test, pair, text: JSON.stringify(pair) })));
-  const uses = groupBy(pairs, ({ text }) => text);
-  const rarity = (pair: unknown): number => uses.get(JSON.stringify(pair))?.length ?? 0;
+  const pairs = possible.map((test) => test.wanted.map((pair) => ({ test, pair, text: JSON.stringify(pair) })));
+  const uses = groupBy(pairs.flat(), ({ text }) => text);
+  const rarity = ({ text }: { text: string }): number => uses.get(text)?.length ?? 0;
   // A binding that needs all of its headers is filed under its rarest.
-  const filed = pairs.filter(
-    ({ test, pair }) => test.any || pair === test.wanted.reduce((a, b) => (rarity(b) < rarity(a) ? b : a)),
+  const filed = pairs.flatMap((own) =>
+    own[0]?.test.any ? own : own.sort((a, b) => rarity(a) - rarity(b)).slice(0, 1),
   );
   const byPair = groupBy(filed, ({ text }) => text);
   const byName = groupBy(filed, ({ pair }) => pair[0]);

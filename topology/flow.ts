@@ -35,7 +35,7 @@ const UNKNOWN_KEY = { key: "#", wild: true };
 /** These keys travel in BCC, and say nothing of the routing key. */
 const RUNG_KEY_ENDING = rungKey({ unitMs: 1000, value: 0 }).replace(/^[^.]*/, "");
 /** Thousands of keys that each fan out to thousands of queues would take minutes. */
-const BASE_STEPS = 1_000_000;
+const BASE_STEPS = 3_000_000;
 const STEPS_PER_OBJECT = 20;
 
 export class Flow {

@@ -1,11 +1,11 @@
 import { CountingMatcher, OutOfSteps } from "./pattern-steps";
 import { bytesOf, parse, requiredTexts, sample, translate, type Translation, ways } from "./pattern-syntax";
 
-/** A RegExp is used only where its worst case is this many steps, which is under a millisecond. */
+/** A RegExp is used only where its worst case is this many steps. */
 const SAFE_STEPS = 2_000_000;
-/** A pattern may take this many counted steps at once, and earns some back with each name. */
-const MAX_STEPS = 1_000_000;
-const STEPS_PER_NAME = 10_000;
+/** A pattern may take this many counted steps at once, and earns back with each name what a plain search needs. */
+const MAX_STEPS = 400_000;
+const stepsFor = (length: number): number => 500 + 3 * length ** 2;
 const LENGTHS = [16, 32, 64, 128, 256];
 const TURNS_TO_BACKTRACK = 40;
 
@@ -38,7 +38,7 @@ export class Pattern {
     if (bytes.length <= this.#safeLength) return (this.#regex ??= new RegExp(source, flags)).test(bytes);
 
     const matcher = (this.#counting ??= this.#newMatcher());
-    if (matcher) matcher.stepsLeft = Math.min(matcher.stepsLeft + STEPS_PER_NAME, MAX_STEPS);
+    if (matcher) matcher.stepsLeft = Math.min(matcher.stepsLeft + stepsFor(bytes.length), MAX_STEPS);
     return attempt(matcher, bytes);
   }
 

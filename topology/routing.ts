@@ -2,7 +2,7 @@ import { ANY, type BindingIndex, type Envelope, indexBindings } from "./binding-
 import { BUILT_IN_EXCHANGES } from "./declared";
 import { Policies } from "./effective";
 import { type Binding, type Exchange, PLUGIN_EXCHANGE_TYPE, type Policy, type Queue, type Topology } from "./model";
-import { binding, groupBy } from "./objects";
+import { binding, exchange as plainExchange, groupBy } from "./objects";
 import type { OnRunaway } from "./policy-index";
 
 export { ANY, type Envelope };
@@ -29,7 +29,9 @@ export class Router {
 
   constructor(topology: Topology, operatorPolicies: readonly Policy[] = [], onRunaway?: OnRunaway) {
     this.policies = new Policies(topology.policies, operatorPolicies, onRunaway);
-    this.#exchanges = new Map(topology.exchanges.map((exchange) => [exchange.name, exchange]));
+    // A policy can give these an alternate exchange too.
+    const builtIn = [...BUILT_IN_EXCHANGES].map(([name, type]) => plainExchange(name, type));
+    this.#exchanges = new Map([...builtIn, ...topology.exchanges].map((one) => [one.name, one]));
     this.#queues = new Map(topology.queues.map((queue) => [queue.name, queue]));
     this.#bindings = groupBy(topology.bindings, ({ source }) => source);
   }
@@ -71,7 +73,7 @@ export class Router {
   typeOf(name: string): string {
     if (name === "") return "direct";
     const exchange = this.#exchanges.get(name);
-    return exchange ? routingTypeOf(exchange) : (BUILT_IN_EXCHANGES.get(name) ?? "topic");
+    return exchange ? routingTypeOf(exchange) : "topic";
   }
 
   #indexOf(name: string): BindingIndex {

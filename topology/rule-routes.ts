@@ -44,7 +44,7 @@ export function* deadLetterRoutes(
     const lost = exits.filter(isLost);
     if (lost.length > 0) {
       // A consumer may never reject the messages with some keys, and applications bind to a program's exchanges.
-      const all = exits.every((exit) => exit.queues.size === 0 && (isLost(exit) || exit.sample.wild));
+      const all = exits.every((exit) => exit.queues.size === 0 && (isLost(exit) || exit.sample.key === "#"));
       const certain = source !== "program" && (all || (purposes.get(facts) ?? "deadline") !== "deadline");
       const target = dlx === "" ? "the default exchange" : `exchange "${dlx}"`;
       const fix =
