@@ -66,8 +66,11 @@ test.each([
   expect(vhosts[0].topology.queues[0].arguments["x-queue-type"]).toBe(type);
 });
 
-test("operator policies come from the parameters", () => {
-  const { vhosts } = definitionsOf(fileOf([operatorPolicy("cap", "^q", { "max-length": 5 }, 2)]), "file");
+test.each([
+  ["an object", { "max-length": 5 }],
+  ["pairs, as from rabbitmqctl 3.13", [["max-length", 5]]],
+])("operator policies come from the parameters, with the definition as %s", (_, definition) => {
+  const { vhosts } = definitionsOf(fileOf([operatorPolicy("cap", "^q", definition, 2)]), "file");
 
   expect(vhosts[0].operatorPolicies).toMatchObject([
     { name: "cap", pattern: "^q", priority: 2, applyTo: "queues", definition: { "max-length": 5 } },

@@ -21,9 +21,15 @@ function isShallow(value: unknown, levels = MAX_NESTING): boolean {
 
 const tooDeep = `nest it at most ${MAX_NESTING} levels deep`;
 
-/** Erlang writes an empty table as []. */
+/** Some versions of rabbitmqctl write a table as a list of pairs, and so an empty one as []. */
+function fromPairs(value: unknown): unknown {
+  const isPair = (item: unknown): item is [string, unknown] =>
+    Array.isArray(item) && item.length === 2 && typeof item[0] === "string";
+  return Array.isArray(value) && value.every(isPair) ? Object.fromEntries(value) : value;
+}
+
 const table = z.preprocess(
-  (value) => (value === undefined || value === null || (Array.isArray(value) && value.length === 0) ? {} : value),
+  (value) => fromPairs(value ?? {}),
   z.custom<JsonTable>(isTable, "write an object").refine(isShallow, tooDeep),
 );
 const json = z.custom<Json>().refine(isShallow, tooDeep).optional();
@@ -43,7 +49,7 @@ const tags = z.union([z.string(), z.array(z.string())], "write a list of texts")
 
 const vhostSettings = { description: optionalText, tags, default_queue_type: optionalText };
 const metadata = z.preprocess(
-  (value) => (value === null || value === "undefined" || Array.isArray(value) ? undefined : value),
+  (value) => (value === null || value === "undefined" ? undefined : fromPairs(value)),
   z.looseObject(vhostSettings).optional(),
 );
 
@@ -53,7 +59,7 @@ const policyBody = {
   priority: orElse(z.number(), 0),
   definition: table,
 };
-export const operatorPolicySchema = z.looseObject(policyBody);
+export const operatorPolicySchema = z.preprocess(fromPairs, z.looseObject(policyBody));
 
 const parameter = z
   .looseObject({ vhost: optionalText, component: z.string(), name, value: json })
