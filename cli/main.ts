@@ -5,6 +5,7 @@ import { importCommand } from "./import";
 import { peek } from "./peek";
 import { plan } from "./plan";
 import { printableLines } from "./printable";
+import { lint } from "./lint";
 import { prune } from "./prune";
 import { replay } from "./replay";
 import { smoke } from "./smoke";
@@ -21,6 +22,7 @@ program
   .addCommand(plan)
   .addCommand(diagram)
   .addCommand(importCommand)
+  .addCommand(lint)
   .parseAsync()
   .catch((error: Error) => {
     console.error(printableLines(`error: ${error.message}`));

@@ -200,7 +200,7 @@ describe("on a broker that is broken by hand", () => {
     ],
     pcre: [
       (name) =>
-        stack.admin.put("policies", name, { ...policy(name, { "message-ttl": 500 }), pattern: "\\Apcre\\.wait" }),
+        stack.admin.put("policies", name, { ...policy(name, { "message-ttl": 500 }), pattern: "^(?>pcre)\\.wait" }),
       /the broker applies policy "pcre" to queue "pcre.wait.2s": remove it/,
     ],
     diverted: [
