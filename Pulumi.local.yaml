@@ -7,3 +7,4 @@ config:
   orders:jobTtl: 10s
   orders:maxJobs: "100"
   orders:messageDelays: [2s, 5s]
+  orders:paymentRetries: [200ms, 200ms, 200ms, 300ms, 300ms, 500ms, 500ms, 800ms, 800ms, 1s, 1500ms, 2s, 2s]

@@ -1,15 +1,26 @@
-import * as pulumi from "@pulumi/pulumi";
-import { VirtualHost } from "pulumi-rabbitmq-delay";
+import { BrokerContainer, VirtualHost } from "pulumi-rabbitmq-delay";
+import { readStackConfig } from "./config";
 import { deadLetters } from "./dead-letters";
-import { dockerBroker } from "./docker-broker";
 import { orderTimeout } from "./order-timeout";
 import { perMessageDelay } from "./per-message-delay";
 import { twoTiers } from "./two-tiers";
 
-const config = new pulumi.Config();
-const image = config.get("dockerImage");
+const config = readStackConfig();
 
-const shop = new VirtualHost("shop", { name: config.get("vhost"), broker: image ? dockerBroker(image) : undefined });
+const container = config.dockerImage
+  ? new BrokerContainer("broker", {
+      image: config.dockerImage,
+      amqpPort: config.amqpPort,
+      managementPort: config.managementPort,
+      delayedMessagePlugin: config.engine === "plugin",
+    })
+  : undefined;
+
+const shop = new VirtualHost("shop", {
+  name: config.vhost,
+  existing: config.existingVhost,
+  broker: container?.connection,
+});
 
 orderTimeout(shop, config);
 twoTiers(shop, config);
@@ -17,3 +28,5 @@ deadLetters(shop, config);
 perMessageDelay(shop, config);
 
 export const vhost = shop.name;
+export const managementUrl = container?.managementUrl;
+export const amqpUrl = container?.amqpUrl;

@@ -1,13 +1,13 @@
-import type * as pulumi from "@pulumi/pulumi";
-import { DelayedExchange, type Engine, type VirtualHost } from "pulumi-rabbitmq-delay";
+import { DelayedExchange, type VirtualHost } from "pulumi-rabbitmq-delay";
+import type { StackConfig } from "./config";
 
 /** Each message names its own delay in x-delay, and a short one overtakes a long one. */
-export function perMessageDelay(vhost: VirtualHost, config: pulumi.Config): void {
+export function perMessageDelay(vhost: VirtualHost, config: StackConfig): void {
   const delayed = new DelayedExchange("delay.direct", {
     vhost,
     type: "direct",
-    engine: config.get<Engine>("engine"),
-    delays: config.requireObject<string[]>("messageDelays"),
+    engine: config.engine,
+    delays: config.messageDelays,
   });
 
   vhost.queue("delay.queue", { from: [{ exchange: delayed, routingKey: "delay" }] });

@@ -1,0 +1,80 @@
+import * as pulumi from "@pulumi/pulumi";
+import type { BrokerArgs } from "./broker-access";
+import { type BrokerContainerArgs, parseContainer } from "./broker-container-args";
+import { provisionContainer } from "./broker-container-docker";
+import { USERNAME } from "./broker-container-files";
+import { DeferredComponent, TOKEN_PREFIX } from "./deferred-component";
+import { Pending } from "./draft";
+
+/** RabbitMQ in Docker, for development. Its messages are on a volume that outlives every container. */
+export class BrokerContainer extends DeferredComponent {
+  /** For a VirtualHost's `broker`. It resolves once the broker answers, as the URLs do. */
+  readonly connection: BrokerArgs;
+
+  /** Such as "http://127.0.0.1:15672". */
+  readonly managementUrl: pulumi.Output<string>;
+
+  /** A secret: with the credentials, and without a vhost. */
+  readonly amqpUrl: pulumi.Output<string>;
+
+  readonly username: string = USERNAME;
+
+  /** A secret, generated once for each stack. */
+  readonly password: pulumi.Output<string>;
+
+  constructor(name: string, args?: BrokerContainerArgs, opts?: pulumi.ComponentResourceOptions) {
+    const spec = parseContainer(name, args);
+    super("BrokerContainer", name, opts);
+
+    // It has no parent, so wrapping or moving this component changes no URN below it.
+    const parent = new pulumi.ComponentResource(`${TOKEN_PREFIX}Broker`, name, {}, { protect: opts?.protect });
+    const password = pulumi.secret(new Step("Password", name, {}, ["value"], { parent }).value);
+    const pluginBase64 =
+      spec.plugin &&
+      ("base64" in spec.plugin
+        ? spec.plugin.base64
+        : new Step("PluginDownload", name, spec.plugin.download, [], { parent }).value);
+    const container = provisionContainer(
+      name,
+      spec,
+      { password, pluginBase64 },
+      { parent, provider: this.getProvider("docker:index/container:Container"), dependsOn: opts?.dependsOn },
+    );
+
+    const endpoint = `http://${spec.host}:${spec.managementPort}`;
+    const amqpAddress = `${spec.host}:${spec.amqpPort}`;
+    const connection = { endpoint, amqpEndpoint: `amqp://${amqpAddress}`, username: USERNAME, password };
+    const readyInputs = { connection, containerName: container.name, containerId: container.id };
+    const ready = new Step("Ready", name, readyInputs, ["connection"], { parent });
+
+    // The address depends on Ready alone, and is never unknown. If it came from the container, Pulumi could
+    // take a replaced container for another broker, and replace all that is on it.
+    const pending = new Pending();
+    pending.resolve([ready]);
+    const answering = this.track(pending);
+    this.password = password;
+    this.managementUrl = answering.apply(() => endpoint);
+    this.amqpUrl = answering.apply(() => pulumi.interpolate`amqp://${USERNAME}:${password}@${amqpAddress}`);
+    this.connection = { ...connection, endpoint: this.managementUrl };
+    this.registerOutputs({ managementUrl: this.managementUrl });
+  }
+}
+
+const PROVIDERS = { Password: "password", PluginDownload: "pluginDownload", Ready: "ready" } as const;
+
+/** A dynamic resource of guards/container.ts. Like a Guard, it keeps a fixed shim in state, and not our code. */
+class Step extends pulumi.CustomResource {
+  declare readonly value: pulumi.Output<string>;
+
+  constructor(
+    kind: keyof typeof PROVIDERS,
+    name: string,
+    inputs: object,
+    additionalSecretOutputs: string[],
+    opts: pulumi.CustomResourceOptions,
+  ) {
+    const load = 'require("node:module").createRequire(process.cwd() + "/")("pulumi-rabbitmq-delay/guards")';
+    const props = { value: undefined, ...inputs, __provider: `exports.handler = () => ${load}.${PROVIDERS[kind]};` };
+    super(`pulumi-nodejs:dynamic/rabbitmq-delay:${kind}`, name, props, { ...opts, additionalSecretOutputs });
+  }
+}

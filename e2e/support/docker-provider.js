@@ -1,0 +1,84 @@
+// pulumi-resource-docker, for machines with no Docker engine. Its "container" is a local broker that boots on the
+// uploaded files, with its data in a folder for each volume and hostname. As in the official provider, any change
+// replaces a resource, and what the engine assigns is unknown in a preview.
+const { createHash, randomUUID } = require("node:crypto");
+const { mkdirSync, rmSync } = require("node:fs");
+const { join, relative } = require("node:path");
+const { isDeepStrictEqual } = require("node:util");
+const { PluginInfo } = require("@pulumi/pulumi/proto/plugin_pb");
+const { ResourceProviderService } = require("@pulumi/pulumi/proto/provider_grpc_pb");
+const rpc = require("@pulumi/pulumi/proto/provider_pb");
+const { Empty } = require("google-protobuf/google/protobuf/empty_pb");
+const { Struct } = require("google-protobuf/google/protobuf/struct_pb");
+const { killBroker, stopBroker } = require("../../dist/toolchain/broker");
+const { configure } = require("../../dist/toolchain/broker/configure");
+const { claimIdentity } = require("../../dist/toolchain/broker/identity");
+const { launch } = require("../../dist/toolchain/broker/processes");
+const { obtainServer } = require("../../dist/toolchain/broker/server");
+const { endWithEngine } = require("../../dist/toolchain/offline/lifetime");
+const { UNKNOWN } = require("../../dist/toolchain/offline/schema");
+const { servePlugin, unary } = require("../../dist/toolchain/offline/serve");
+
+const [, , home] = process.argv;
+const containerDir = join(home, "container");
+const typeOf = (request) => request.getUrn().split("::")[2].split(":").pop();
+
+/** Like Docker, it returns as soon as the process is launched. */
+async function start({ uploads, envs, ports, volumes, hostname }) {
+  mkdirSync(containerDir, { recursive: true });
+  const server = await obtainServer();
+  const [amqp, management] = ports.map(({ ip, external }) => ({ ip, port: external }));
+  const files = {
+    ...Object.fromEntries(uploads.map(({ file, content }) => [relative("/etc/rabbitmq", file), content])),
+    // The published ports, and nothing else: left to itself, this broker would create guest.
+    "rabbitmq.conf": `listeners.tcp.1 = ${amqp.ip}:${amqp.port}
+management.tcp.ip = ${management.ip}
+management.tcp.port = ${management.port}
+`,
+  };
+  const variables = envs.map((line) => line.replace("/etc/rabbitmq", containerDir).split(/=(.*)/, 2));
+  const volume = volumes.find(({ containerPath }) => containerPath === "/var/lib/rabbitmq");
+  await launch(containerDir, server, {
+    ...configure(containerDir, server, await claimIdentity(containerDir), { files }),
+    ...Object.fromEntries(variables),
+    RABBITMQ_MNESIA_BASE: join(home, "volumes", volume.volumeName, hostname ?? randomUUID()),
+  });
+}
+
+async function create(request) {
+  const inputs = request.getProperties().toJavaScript();
+  const preview = request.getPreview();
+  if (typeOf(request) === "RemoteImage") {
+    inputs.imageId = preview ? UNKNOWN : `sha256:${createHash("sha256").update(inputs.name).digest("hex")}`;
+  }
+  if (typeOf(request) === "Container" && !preview) await start(inputs);
+  return new rpc.CreateResponse().setId(preview ? "" : randomUUID()).setProperties(Struct.fromJavaScript(inputs));
+}
+
+function diff(request) {
+  const [olds, news] = [request.getOlds().toJavaScript(), request.getNews().toJavaScript()];
+  const changed = Object.keys(news).filter((key) => !isDeepStrictEqual(olds[key], news[key]));
+  const { DIFF_NONE, DIFF_SOME } = rpc.DiffResponse.DiffChanges;
+  return new rpc.DiffResponse().setChanges(changed.length > 0 ? DIFF_SOME : DIFF_NONE).setReplacesList(changed);
+}
+
+async function remove(request) {
+  const { name, destroyGraceSeconds } = request.getProperties().toJavaScript();
+  if (typeOf(request) === "Volume") rmSync(join(home, "volumes", name), { recursive: true, force: true });
+  if (typeOf(request) === "Container") {
+    await (destroyGraceSeconds ? stopBroker : killBroker)(containerDir);
+    rmSync(containerDir, { recursive: true });
+  }
+  return new Empty();
+}
+
+endWithEngine();
+servePlugin(ResourceProviderService, {
+  getPluginInfo: unary(() => new PluginInfo().setVersion(require("@pulumi/docker/package.json").version)),
+  configure: unary(() => new rpc.ConfigureResponse().setSupportspreview(true)),
+  check: unary((request) => new rpc.CheckResponse().setInputs(request.getNews())),
+  diff: unary(diff),
+  create: unary(create),
+  delete: unary(remove),
+  cancel: unary(() => new Empty()),
+});
