@@ -1,12 +1,14 @@
 import { formatReport } from "./format-report";
+import { withJunit } from "./junit";
 import { DEFAULT_MAX_WAIT, DEFAULT_TOLERANCE, runSmoke, type SmokeOptions } from "../smoke-tests/run";
 import { print, stackCommand, type StackOptions } from "./stack-command";
 
 export const smoke = stackCommand("smoke", "check the deployed topology and measure its delays; safe on production")
   .option("--max-wait <duration>", "measure delays up to this long, and only check longer ones", DEFAULT_MAX_WAIT)
   .option("--tolerance <duration>", "how late a probe may be", DEFAULT_TOLERANCE)
-  .action(async (options: SmokeOptions & StackOptions) => {
-    const report = await runSmoke(options).catch((error: Error) => {
+  .option("--junit <file>", "also write a JUnit XML report, with one test case for each check")
+  .action(async (options: SmokeOptions & StackOptions & { readonly junit?: string }) => {
+    const report = await withJunit(options.junit, () => runSmoke(options)).catch((error: Error) => {
       // A script that reads the JSON still gets its answer.
       if (options.json)
         print(options, { ok: false, checks: [{ name: "run", status: "failed", detail: error.message }] }, "");

@@ -99,11 +99,15 @@ describe("the program in infra/, with the local stack's config", () => {
     expectIntact(inbox);
   });
 
-  test("the smoke tests measure every delay", async () => {
-    const { stdout } = succeeded(await stack.cli("smoke"));
+  test("the smoke tests measure every delay, and report each check to JUnit", async () => {
+    const { stdout } = succeeded(await stack.cli("smoke", "--junit", "reports/smoke.xml"));
 
     expect(stdout).toMatch(/order\.timeout +3s +[3-9]\.\d{3}s +measured/);
-    expect(stdout).toMatch(/^OK: \d+ checked, 5 measured$/m);
+    const [checked, measured] = /^OK: (\d+) checked, (\d+) measured$/m.exec(stdout)!.slice(1).map(Number);
+    expect(measured).toBe(5);
+    const xml = readFileSync(join(stack.dir, "reports/smoke.xml"), "utf8");
+    expect(xml).toContain(`<testsuites tests="${checked + measured}" failures="0" errors="0"`);
+    expect(xml).toMatch(/name="order\.timeout: delay 3s" time="[3-9]/);
   });
 
   test("nothing changes the second time, even after a refresh", async () => {

@@ -1,4 +1,5 @@
 import { formatNote, formatReport } from "../cli/format-report";
+import { withJunit } from "../cli/junit";
 import { runSmoke } from "./run";
 
 // Run by `npm run smoke -- --stack NAME`, which passes its flags in these variables.
@@ -10,7 +11,7 @@ const NO_TIMEOUT = 2 ** 31 - 1;
 test(
   `stack "${stack}" delivers as promised`,
   async () => {
-    const report = await runSmoke({ stack, cwd, maxWait, tolerance }).catch((error) => {
+    const report = await withJunit(process.env.SMOKE_JUNIT, () => runSmoke({ stack, cwd, maxWait, tolerance })).catch((error) => {
       throw Object.assign(new Error(error.message), { stack: error.message });
     });
     process.stdout.write(`${formatReport(report)}\n\n`);

@@ -7,10 +7,10 @@ export async function main(args: string[]): Promise<number> {
   const text = { type: "string" } as const;
   const { values } = parseArgs({
     args,
-    options: { stack: { ...text, short: "s" }, cwd: text, "max-wait": text, tolerance: text },
+    options: { stack: { ...text, short: "s" }, cwd: text, "max-wait": text, tolerance: text, junit: text },
   });
   if (!values.stack) {
-    throw new Error("usage: npm run smoke -- --stack NAME [--cwd DIR] [--max-wait DURATION] [--tolerance DURATION]");
+    throw new Error("usage: npm run smoke -- --stack NAME [--cwd DIR] [--max-wait DURATION] [--tolerance DURATION] [--junit FILE]");
   }
   const programDir = resolve(TYPED_IN, values.cwd ?? ".");
   return runJest(["smoke"], [], {
@@ -19,5 +19,6 @@ export async function main(args: string[]): Promise<number> {
     SMOKE_CWD: programDir,
     SMOKE_MAX_WAIT: values["max-wait"],
     SMOKE_TOLERANCE: values.tolerance,
+    SMOKE_JUNIT: values.junit && resolve(TYPED_IN, values.junit),
   });
 }
