@@ -74,7 +74,7 @@ function keysOf(namespace: string): Record<string, string> {
 /** Pulumi passes a YAML list as JSON, and "2s,5s" or "[2s, 5s]" from pulumi config set as it was typed. */
 function asList(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return z.array(z.unknown()).parse(JSON.parse(text));
   } catch {
     const items = text.trim().replace(/^\[|\]$/g, "").split(",");
     return items.map((item) => item.trim()).filter(Boolean);
