@@ -22,7 +22,8 @@ export function pluginSource(
   image: string,
   { file, sha256 }: { readonly file?: string; readonly sha256?: string },
 ): PluginSource | string {
-  const [, major, minor, patch = Infinity] = /:(\d+)\.(\d+)(?:\.(\d+))?(?:-[^/]*)?$/.exec(image.split("@")[0] ?? "") ?? [];
+  const [, major, minor, patch = Infinity] =
+    /:(\d+)\.(\d+)(?:\.(\d+))?(?:-[^/]*)?$/.exec(image.split("@")[0] ?? "") ?? [];
   if (!major) {
     return `image is "${image}": delayedMessagePlugin must match RabbitMQ's version, so use a tag that starts with it, such as "4.2.5-management"`;
   }

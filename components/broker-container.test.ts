@@ -9,7 +9,8 @@ import { BrokerContainer } from ".";
 import { parseContainer } from "./broker-container-args";
 
 const RELEASES = "https://github.com/rabbitmq/rabbitmq-delayed-message-exchange/releases/download";
-const archiveFor = (version: string) => Buffer.from(`PK\x03\x04rabbitmq_delayed_message_exchange-${version}/ebin/\xff`, "latin1");
+const archiveFor = (version: string) =>
+  Buffer.from(`PK\x03\x04rabbitmq_delayed_message_exchange-${version}/ebin/\xff`, "latin1");
 
 function saved(bytes: Buffer) {
   const file = join(scratchDir(), "plugin (1).ez");
@@ -96,7 +97,9 @@ test("a downloaded or a local plugin is installed and enabled", async () => {
   const path = "/opt/rabbitmq/plugins/rabbitmq_delayed_message_exchange.ez";
 
   const downloaded = await shapesOf({ delayedMessagePlugin: { sha256 } });
-  const local = await shapesOf({ delayedMessagePlugin: { file: saved(archive), sha256: `SHA256:${sha256.toUpperCase()}\n` } });
+  const local = await shapesOf({
+    delayedMessagePlugin: { file: saved(archive), sha256: `SHA256:${sha256.toUpperCase()}\n` },
+  });
 
   expect(downloaded.shapes.PluginDownload).toMatchObject({ sha256, series: "4.2" });
   expect(downloaded.files[path]).toBe("PluginDownload-value");
@@ -131,7 +134,8 @@ test.each([
 });
 
 test("a local file that won't do is refused", () => {
-  const parse = (file: string, sha256?: string) => () => parseContainer("broker", { delayedMessagePlugin: { file, sha256 } });
+  const parse = (file: string, sha256?: string) => () =>
+    parseContainer("broker", { delayedMessagePlugin: { file, sha256 } });
 
   expect(parse(saved(archiveFor("4.2.0")), "0".repeat(64))).toThrow(/its SHA-256 is \w{64}, not 0{64}/);
   expect(parse(saved(archiveFor("v4.0.7")))).toThrow("it is for RabbitMQ 4.0: use the release for the image's 4.2");

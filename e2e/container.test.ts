@@ -107,7 +107,10 @@ function lifeOfAContainer(setUp: typeof onDocker | typeof onStandIn, real: boole
 
   test("the smoke tests pass, Docker finds it healthy, and a refresh changes nothing", async () => {
     succeeded(await stack.cli("smoke"));
-    await eventually(() => expect(docker("inspect", "--format", "{{.State.Health.Status}}", dockerName)).toBe("healthy"), 90_000);
+    await eventually(
+      () => expect(docker("inspect", "--format", "{{.State.Health.Status}}", dockerName)).toBe("healthy"),
+      90_000,
+    );
 
     await stack.must("refresh", "--yes", "--skip-preview");
     await stack.expectNoChanges();

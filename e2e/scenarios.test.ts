@@ -99,12 +99,24 @@ describe("the program in infra/, with the local stack's config", () => {
     expectIntact(inbox);
   });
 
+  test("an unpaid order is checked 14 times, never early, and then cancelled", async () => {
+    const stepsMs = [200, 200, 200, 300, 300, 500, 500, 800, 800, 1000, 1500, 2000, 2000];
+    const checks = await app.consume("payment.check", "reject");
+    const sent = [await send("payment.exchange", "payment.check")];
+
+    expectIntact(await app.receive("payment.cancel", sent));
+    await checks.close();
+    const times = checks.arrivals.map(({ at }) => at);
+    expect(times).toHaveLength(stepsMs.length + 1);
+    expect(stepsMs.filter((ms, step) => times[step + 1] - times[step] < ms)).toEqual([]);
+  });
+
   test("the smoke tests measure every delay, and report each check to JUnit", async () => {
     const { stdout } = succeeded(await stack.cli("smoke", "--junit", "reports/smoke.xml"));
 
     expect(stdout).toMatch(/order\.timeout +3s +[3-9]\.\d{3}s +measured/);
     const [checked, measured] = /^OK: (\d+) checked, (\d+) measured$/m.exec(stdout)!.slice(1).map(Number);
-    expect(measured).toBe(5);
+    expect(measured).toBe(5 + 13);
     const xml = readFileSync(join(stack.dir, "reports/smoke.xml"), "utf8");
     expect(xml).toContain(`<testsuites tests="${checked + measured}" failures="0" errors="0"`);
     expect(xml).toMatch(/name="order\.timeout: delay 3s" time="[3-9]/);

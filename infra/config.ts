@@ -76,7 +76,10 @@ function asList(text: string): unknown {
   try {
     return z.array(z.unknown()).parse(JSON.parse(text));
   } catch {
-    const items = text.trim().replace(/^\[|\]$/g, "").split(",");
+    const items = text
+      .trim()
+      .replace(/^\[|\]$/g, "")
+      .split(",");
     return items.map((item) => item.trim()).filter(Boolean);
   }
 }

@@ -2,6 +2,7 @@ import { BrokerContainer, VirtualHost } from "pulumi-rabbitmq-delay";
 import { readStackConfig } from "./config";
 import { deadLetters } from "./dead-letters";
 import { orderTimeout } from "./order-timeout";
+import { paymentCheck } from "./payment-check";
 import { perMessageDelay } from "./per-message-delay";
 import { twoTiers } from "./two-tiers";
 
@@ -26,6 +27,7 @@ orderTimeout(shop, config);
 twoTiers(shop, config);
 deadLetters(shop, config);
 perMessageDelay(shop, config);
+paymentCheck(shop, config.paymentRetries);
 
 export const vhost = shop.name;
 export const managementUrl = container?.managementUrl;

@@ -8,6 +8,7 @@ export function perMessageDelay(vhost: VirtualHost, config: StackConfig): void {
     type: "direct",
     engine: config.engine,
     delays: config.messageDelays,
+    upTo: config.messageDelayUpTo,
   });
 
   vhost.queue("delay.queue", { from: [{ exchange: delayed, routingKey: "delay" }] });

@@ -11,9 +11,11 @@ const NO_TIMEOUT = 2 ** 31 - 1;
 test(
   `stack "${stack}" delivers as promised`,
   async () => {
-    const report = await withJunit(process.env.SMOKE_JUNIT, () => runSmoke({ stack, cwd, maxWait, tolerance })).catch((error) => {
-      throw Object.assign(new Error(error.message), { stack: error.message });
-    });
+    const report = await withJunit(process.env.SMOKE_JUNIT, () => runSmoke({ stack, cwd, maxWait, tolerance })).catch(
+      (error) => {
+        throw Object.assign(new Error(error.message), { stack: error.message });
+      },
+    );
     process.stdout.write(`${formatReport(report)}\n\n`);
 
     expect(report.checks.filter(({ status }) => status === "failed").map(formatNote)).toEqual([]);

@@ -10,7 +10,9 @@ export async function main(args: string[]): Promise<number> {
     options: { stack: { ...text, short: "s" }, cwd: text, "max-wait": text, tolerance: text, junit: text },
   });
   if (!values.stack) {
-    throw new Error("usage: npm run smoke -- --stack NAME [--cwd DIR] [--max-wait DURATION] [--tolerance DURATION] [--junit FILE]");
+    throw new Error(
+      "usage: npm run smoke -- --stack NAME [--cwd DIR] [--max-wait DURATION] [--tolerance DURATION] [--junit FILE]",
+    );
   }
   const programDir = resolve(TYPED_IN, values.cwd ?? ".");
   return runJest(["smoke"], [], {
