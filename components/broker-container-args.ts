@@ -57,8 +57,7 @@ const PORT_RANGE = "use a port from 1 to 65535";
 /** @internal */
 export const port = z.int().min(1, PORT_RANGE).max(65_535, PORT_RANGE);
 
-/** @internal */
-export const imageName = z
+const imageName = z
   .string()
   .trim()
   .regex(/^\w[\w./:@-]{0,500}$/, 'name an image, such as "rabbitmq:4.2.5-management"');

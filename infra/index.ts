@@ -1,12 +1,12 @@
 import { BrokerContainer, VirtualHost } from "pulumi-rabbitmq-delay";
-import { readStackConfig } from "./config";
+import { readConfig } from "./config";
 import { deadLetters } from "./dead-letters";
 import { orderTimeout } from "./order-timeout";
 import { paymentCheck } from "./payment-check";
 import { perMessageDelay } from "./per-message-delay";
 import { twoTiers } from "./two-tiers";
 
-const config = readStackConfig();
+const config = readConfig();
 
 const container = config.dockerImage
   ? new BrokerContainer("broker", {
