@@ -51,6 +51,6 @@ test("a broker that never lets us in is reported with where to look, and without
 
   const error = await untilReady({ connection, containerName: "rabbitmq-dev", containerId: "1" }, 300).catch((e) => e);
 
-  expect(error.message).toMatch(/"docker logs rabbitmq-dev".*"pulumi up --refresh".*refused user "admin"/);
+  expect(error.message).toMatch(/"docker logs rabbitmq-dev".*"pulumi refresh --target .*refused user "admin"/);
   expect(error.message).not.toMatch(/hunter2|rabbitmq:password/);
 });

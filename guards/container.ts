@@ -73,7 +73,9 @@ export async function untilReady(inputs: ReadyInputs, timeoutMs = BOOT_TIMEOUT_M
   if (reason === undefined) return inputs;
   throw new Error(
     `RabbitMQ did not answer within ${timeoutMs / 1000}s: read "docker logs ${inputs.containerName}". ` +
-      `If the container was stopped or removed, run "pulumi up --refresh". The last try: ${reason}`,
+      // A whole refresh would fail, since it also asks the broker.
+      `If the container isn't running, run "pulumi refresh --target '**:Container::*'" and then "pulumi up". ` +
+      `The last try: ${reason}`,
   );
 }
 

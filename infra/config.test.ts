@@ -44,7 +44,20 @@ test("one error names every unknown key and bad value, and shows no unknown key'
     "docker:host": "another provider's business",
   }).catch((thrown) => thrown);
 
-  expect(error.message).toMatchInlineSnapshot();
+  expect(error.message).toMatchInlineSnapshot(`
+   "The config of stack "prod" is invalid:
+     orders:orderTimeout is missing: pass a duration, such as "30m"
+     orders:cancelAfter is "1800": add a unit, such as "1800ms", "1800s" or "1800m"
+     orders:maxJobs is "100k": use a whole number, in digits only
+     orders:messageDelays[0] is "5000": add a unit, such as "5000ms", "5000s" or "5000m"
+     orders:paymentRetries[1] is "-1s": a duration cannot be negative, so remove the minus sign
+     orders:amqpPort is "70000": use a port from 1 to 65535
+     orders:existingVhost is "maybe": use true or false
+     orders:engine is "plugins": use "queues" or "plugin"
+     orders:orderTimeuot is unknown: remove it, or use one of orderTimeout, cancelAfter, confirmAfter, jobTtl, maxJobs, messageDelays, paymentRetries, dockerImage, amqpPort, managementPort, vhost, existingVhost, engine, messageDelayUpTo
+     rabbitmq:pasword is unknown: remove it, or use one of endpoint, username, password, insecure, cacertFile, clientcertFile, clientkeyFile, proxy
+     rabbitmq-delay:amqpUrl is unknown: remove it, or use one of amqpEndpoint"
+  `);
 });
 
 test("settings for Docker are refused beside another broker", async () => {

@@ -64,7 +64,7 @@ jobs:
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
       - id: smoke
         name: Smoke tests
-        run: npx --no rabbitmq-delay smoke --stack "$STACK" --junit reports/smoke.xml
+        run: npx --no -- rabbitmq-delay smoke --stack "$STACK" --junit reports/smoke.xml
         env:
           PULUMI_ACCESS_TOKEN: ${{ secrets.PULUMI_ACCESS_TOKEN }}
       - if: ${{ !cancelled() && steps.smoke.outcome != 'skipped' }}
