@@ -153,7 +153,7 @@ test("the README's program type-checks, deploys, and is found by the smoke tests
   stack.writeFile("index.ts", /```ts\n(.*?)```/s.exec(readFileSync(join(ROOT, "README.md"), "utf8"))![1]);
   await stack.up();
 
-  const { ok, checks } = await stack.json("smoke");
+  const { ok, checks } = await stack.json("smoke", "--max-wait", "1s");
 
   expect(ok).toBe(true);
   expect(
@@ -162,6 +162,8 @@ test("the README's program type-checks, deploys, and is found by the smoke tests
     ["order.timeout: delay 30m", "checked", undefined],
     ["reminders: delay 5m", "checked", undefined],
     ["reminders: delay 1h", "checked", undefined],
+    ["reminders: ladder 1s", "measured", expect.any(Number)],
+    ...["10s", "1m", "10m", "1h", "1d"].map((digit) => [`reminders: ladder ${digit}`, "checked", undefined]),
   ]);
   expect(checks).toContainEqual(expect.objectContaining({ name: "order.cancel: dead-lettering", status: "checked" }));
 });

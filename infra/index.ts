@@ -29,6 +29,8 @@ deadLetters(shop, config);
 perMessageDelay(shop, config);
 paymentCheck(shop, config.paymentRetries);
 
-export const vhost = shop.name;
-export const managementUrl = container?.managementUrl;
-export const amqpUrl = container?.amqpUrl;
+// Pulumi warns of an undefined output.
+export = {
+  vhost: shop.name,
+  ...(container && { managementUrl: container.managementUrl, amqpUrl: container.amqpUrl }),
+};
