@@ -159,6 +159,7 @@ test("the README's program type-checks, deploys, and is found by the smoke tests
   expect(
     checks.filter(({ expectedMs }) => expectedMs).map(({ name, status, measuredMs }) => [name, status, measuredMs]),
   ).toEqual([
+    ...[1, 2, 3].map((step) => [`order.cancel: retry ${step}`, "checked", undefined]),
     ["order.timeout: delay 30m", "checked", undefined],
     ["reminders: delay 5m", "checked", undefined],
     ["reminders: delay 1h", "checked", undefined],
