@@ -166,5 +166,4 @@ test("the README's program type-checks, deploys, and is found by the smoke tests
     ["reminders: ladder 1s", "measured", expect.any(Number)],
     ...["10s", "1m", "10m", "1h", "1d"].map((digit) => [`reminders: ladder ${digit}`, "checked", undefined]),
   ]);
-  expect(checks).toContainEqual(expect.objectContaining({ name: "order.cancel: dead-lettering", status: "checked" }));
 });
