@@ -99,11 +99,27 @@ describe("the program in infra/, with the local stack's config", () => {
     expectIntact(inbox);
   });
 
-  test("the smoke tests measure every delay", async () => {
-    const { stdout } = succeeded(await stack.cli("smoke"));
+  test("an unpaid order is checked 14 times, never early, and then cancelled", async () => {
+    const stepsMs = [200, 200, 200, 300, 300, 500, 500, 800, 800, 1000, 1500, 2000, 2000];
+    const checks = await app.consume("payment.check", "reject");
+    const sent = [await send("payment.exchange", "payment.check")];
+
+    expectIntact(await app.receive("payment.cancel", sent));
+    await checks.close();
+    const times = checks.arrivals.map(({ at }) => at);
+    expect(times).toHaveLength(stepsMs.length + 1);
+    expect(stepsMs.filter((ms, step) => times[step + 1] - times[step] < ms)).toEqual([]);
+  });
+
+  test("the smoke tests measure every delay, and report each check to JUnit", async () => {
+    const { stdout } = succeeded(await stack.cli("smoke", "--junit", "reports/smoke.xml"));
 
     expect(stdout).toMatch(/order\.timeout +3s +[3-9]\.\d{3}s +measured/);
-    expect(stdout).toMatch(/^OK: \d+ checked, 5 measured$/m);
+    const [checked, measured] = /^OK: (\d+) checked, (\d+) measured$/m.exec(stdout)!.slice(1).map(Number);
+    expect(measured).toBe(5 + 13);
+    const xml = readFileSync(join(stack.dir, "reports/smoke.xml"), "utf8");
+    expect(xml).toContain(`<testsuites tests="${checked + measured}" failures="0" errors="0"`);
+    expect(xml).toMatch(/name="order\.timeout: delay 3s" time="[3-9]/);
   });
 
   test("nothing changes the second time, even after a refresh", async () => {
@@ -137,15 +153,17 @@ test("the README's program type-checks, deploys, and is found by the smoke tests
   stack.writeFile("index.ts", /```ts\n(.*?)```/s.exec(readFileSync(join(ROOT, "README.md"), "utf8"))![1]);
   await stack.up();
 
-  const { ok, checks } = await stack.json("smoke");
+  const { ok, checks } = await stack.json("smoke", "--max-wait", "1s");
 
   expect(ok).toBe(true);
   expect(
     checks.filter(({ expectedMs }) => expectedMs).map(({ name, status, measuredMs }) => [name, status, measuredMs]),
   ).toEqual([
+    ...[1, 2, 3].map((step) => [`order.cancel: retry ${step}`, "checked", undefined]),
     ["order.timeout: delay 30m", "checked", undefined],
     ["reminders: delay 5m", "checked", undefined],
     ["reminders: delay 1h", "checked", undefined],
+    ["reminders: ladder 1s", "measured", expect.any(Number)],
+    ...["10s", "1m", "10m", "1h", "1d"].map((digit) => [`reminders: ladder ${digit}`, "checked", undefined]),
   ]);
-  expect(checks).toContainEqual(expect.objectContaining({ name: "order.cancel: dead-lettering", status: "checked" }));
 });
