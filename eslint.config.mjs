@@ -31,5 +31,7 @@ export default defineConfig(
   forbidImports(["topology/**"], ["../*", "@pulumi/*", "amqplib", "undici", "node:*"]),
   forbidImports(["client/**"], ["../*", "!../topology", "@pulumi/*"]),
   forbidImports(["broker/**", "cli/**", "guards/**", "smoke-tests/**"], ["**/toolchain/*", "**/components/*"]),
+  // Pulumi compiles infra/ with settings of its own, which the rest of the source is not written for.
+  forbidImports(["infra/**"], ["../*"]),
   forbidImports(["components/**"], ["**/toolchain/*"]),
 );

@@ -1,3 +1,4 @@
-/** The shim in users' Pulumi state loads these two by name, as "pulumi-rabbitmq-delay/guards". */
+/** The shim in users' Pulumi state loads these by name, as "pulumi-rabbitmq-delay/guards". */
 export { after } from "./after";
 export { before } from "./before";
+export { password, pluginDownload, ready } from "./container";
