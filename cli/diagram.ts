@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import { printableLines } from "./printable";
+import { printableLines } from "../topology/printable";
 
 interface DiagramOptions {
   readonly stack?: string;

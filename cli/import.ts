@@ -1,6 +1,6 @@
 import { writeFile } from "node:fs/promises";
 import { Command } from "commander";
-import { printable, printableLines } from "./printable";
+import { printable, printableLines } from "../topology/printable";
 
 export const importCommand = new Command("import")
   .description("write a Pulumi program in TypeScript that adopts the objects of a definitions file")

@@ -4,7 +4,7 @@ import { diagram } from "./diagram";
 import { importCommand } from "./import";
 import { peek } from "./peek";
 import { plan } from "./plan";
-import { printableLines } from "./printable";
+import { printableLines } from "../topology/printable";
 import { lint } from "./lint";
 import { prune } from "./prune";
 import { replay } from "./replay";

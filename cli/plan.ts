@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import { printableLines } from "./printable";
+import { printableLines } from "../topology/printable";
 import { print, stackCommand, type StackOptions } from "./stack-command";
 
 export const plan = stackCommand("plan", "say what the next pulumi up would do to messages; changes nothing")

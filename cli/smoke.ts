@@ -1,5 +1,6 @@
 import { formatReport } from "./format-report";
-import { DEFAULT_MAX_WAIT, DEFAULT_TOLERANCE, runSmoke, type SmokeOptions } from "../smoke-tests/run";
+import { DEFAULT_MAX_WAIT, DEFAULT_TOLERANCE } from "../smoke-tests/check";
+import type { SmokeOptions } from "../smoke-tests/run";
 import { print, stackCommand, type StackOptions } from "./stack-command";
 
 export const smoke = stackCommand("smoke", "check the deployed topology and measure its delays; safe on production")
@@ -7,6 +8,7 @@ export const smoke = stackCommand("smoke", "check the deployed topology and meas
   .option("--tolerance <duration>", "how late a probe may be", DEFAULT_TOLERANCE)
   .option("--junit <file>", "also write a JUnit XML report, with one test case for each check")
   .action(async (options: SmokeOptions & StackOptions & { readonly junit?: string }) => {
+    const { runSmoke } = await import("../smoke-tests/run.js");
     const { withJunit } = await import("./junit.js");
     const report = await withJunit(options.junit, () => runSmoke(options)).catch((error: Error) => {
       // A script that reads the JSON still gets its answer.

@@ -1,6 +1,6 @@
 import { Command } from "commander";
 import type { StackLocation } from "../guards/deployed-stack";
-import { printableLines } from "./printable";
+import { printableLines } from "../topology/printable";
 
 export interface StackOptions extends StackLocation {
   readonly json?: boolean;

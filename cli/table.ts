@@ -1,5 +1,5 @@
 import { getBorderCharacters, table } from "table";
-import { printable } from "./printable";
+import { printable } from "../topology/printable";
 
 /** Plain columns, aligned also when a name has wide characters. */
 export function formatTable(header: readonly string[], rows: readonly (readonly (string | number)[])[]): string {

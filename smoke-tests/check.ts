@@ -1,3 +1,6 @@
+export const DEFAULT_MAX_WAIT = "1m";
+export const DEFAULT_TOLERANCE = "5s";
+
 /** "measured" was timed with a probe. "checked" was inspected, and never timed. */
 export type Status = "measured" | "checked" | "warning" | "failed";
 

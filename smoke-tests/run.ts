@@ -4,7 +4,7 @@ import { readDuration } from "../topology/duration";
 import type { Component, Manifest } from "../topology/model";
 import { names } from "../topology/names";
 import { keyOf } from "../topology/objects";
-import { type Check, failed, type Finding, type Report } from "./check";
+import { type Check, DEFAULT_MAX_WAIT, DEFAULT_TOLERANCE, failed, type Finding, type Report } from "./check";
 import { checkDelay, type Limits } from "./check-delays";
 import { checkDestination } from "./check-destination";
 import { checkQueues } from "./check-queues";
@@ -12,9 +12,6 @@ import { checkWiring } from "./check-wiring";
 import { inspect, type Inspection } from "./inspection";
 import { Prober } from "./prober";
 import { timingsOf } from "./timings";
-
-export const DEFAULT_MAX_WAIT = "1m";
-export const DEFAULT_TOLERANCE = "5s";
 
 export interface SmokeOptions extends StackLocation {
   readonly maxWait?: string;

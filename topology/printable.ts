@@ -7,3 +7,7 @@ export function printable(text: string): string {
       .join(""),
   );
 }
+
+export function printableLines(text: string): string {
+  return text.split("\n").map(printable).join("\n");
+}
