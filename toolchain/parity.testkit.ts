@@ -15,7 +15,7 @@ export interface Scenario {
 // The slash and the percent sign need escaping in both URLs and binding ids.
 const vhost = "/parity 100%";
 
-type Kind = "VHost" | "Exchange" | "Queue" | "Binding" | "Policy";
+type Kind = "VHost" | "Exchange" | "Queue" | "Binding" | "Policy" | "User" | "Permissions";
 const urnOf = (kind: Kind): string =>
   `urn:pulumi:test::parity::rabbitmq:index/${kind[0]!.toLowerCase()}${kind.slice(1)}:${kind}::it`;
 
@@ -234,6 +234,45 @@ export const SCENARIOS: readonly Scenario[] = [
           "a key of digits": { policy: { ...rule, definition: { "dead-letter-routing-key": "123" } } },
         },
       ),
+  },
+  {
+    name: "a user",
+    run: (stage) =>
+      stage.life(
+        "User",
+        { name: "parity/订单", password: "p@ss/#1", tags: ["management"] },
+        () => stage.live(apiPath`users/${"parity/订单"}`, "tags"),
+        {
+          name: { name: "other" },
+          password: { password: "other" },
+          tags: { tags: ["monitoring", "policymaker"] },
+          "no tags": { tags: [] },
+        },
+      ),
+  },
+  {
+    name: "permissions overwrite the user's record, and change in place",
+    async run(stage) {
+      const { api } = stage;
+      const permissions = { configure: "", write: "^(a\\.b|订单)$", read: "" };
+      const users = ["parity", "parity@example.com"];
+      for (const user of users) await api.put(apiPath`users/${user}`, { password: "secret", tags: [] });
+      try {
+        const record = apiPath`permissions/${vhost}/parity`;
+        await api.put(record, { configure: ".*", write: ".*", read: ".*" });
+        const look = () => stage.live(record, "configure", "write", "read");
+        await stage.life("Permissions", { user: "parity", vhost, permissions }, look, {
+          user: { user: "other" },
+          vhost: { vhost: "/" },
+          read: { permissions: { ...permissions, read: "^q$" } },
+          "a broken pattern": { permissions: { ...permissions, read: "(" } },
+        });
+        await stage.note("an unknown user", stage.create("Permissions", { user: "nobody", vhost, permissions }));
+        await stage.note("an @ in the name", stage.create("Permissions", { user: users[1]!, vhost, permissions }));
+      } finally {
+        for (const user of users) await api.delete(apiPath`users/${user}`);
+      }
+    },
   },
   {
     name: "a refresh sees changes made by hand",

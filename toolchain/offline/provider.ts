@@ -19,7 +19,8 @@ const IMITATED_VERSION = "3.3.8";
 const { DIFF_NONE, DIFF_SOME } = rpc.DiffResponse.DiffChanges;
 
 const pack = (properties: Properties): Struct => Struct.fromJavaScript(properties);
-const unpack = (struct?: Struct): Properties => struct?.toJavaScript() ?? {};
+// The engine can't know yet that we take no secrets when it sends the configuration.
+const unpack = (struct?: Struct): Properties => schema.unmarkSecrets(struct?.toJavaScript() ?? {});
 
 let configured: Management | undefined;
 
@@ -46,7 +47,7 @@ function check(request: rpc.CheckRequest): rpc.CheckResponse {
   const fields = resourceOf(request.getUrn()).schema;
   const inputs = schema.withDefaults(fields, unpack(request.getNews()), request.getUrn(), unpack(request.getOlds()));
   const failures = schema.problems(fields, inputs).map((reason) => new rpc.CheckFailure().setReason(reason));
-  return new rpc.CheckResponse().setInputs(pack(inputs)).setFailuresList(failures);
+  return new rpc.CheckResponse().setInputs(pack(schema.markSecrets(fields, inputs))).setFailuresList(failures);
 }
 
 function diff(request: rpc.DiffRequest): rpc.DiffResponse {

@@ -160,12 +160,51 @@ const policy: Resource<Named & { policy: Rule & { applyTo: string } }> = {
   },
 };
 
+const text: Field = { type: "string", required: true };
+
+type Rights = { configure: string; write: string; read: string };
+
+const permissions: Resource<{ user: string; vhost: string; permissions: Rights }> = {
+  schema: {
+    user: key,
+    vhost: { ...key, default: "/" },
+    permissions: { required: true, type: { configure: text, write: text, read: text } },
+  },
+  updatable: true,
+  path: (id) => namedPath("permissions", id),
+  write: (api, { user, vhost, permissions }) => putNamed(api, "permissions", { name: user, vhost }, permissions),
+  async read(api, id) {
+    const live = await api.find<Rights & { user: string; vhost: string }>(this.path(id));
+    if (!live) return undefined;
+    const { user, vhost, configure, write, read } = live;
+    return { user, vhost, permissions: { configure, write, read } };
+  },
+};
+
+const user: Resource<{ name: string; password: string; tags: string[] | null }> = {
+  schema: { name: key, password: { ...text, secret: true }, tags: { type: "list" } },
+  updatable: true,
+  path: (id) => apiPath`users/${id}`,
+  async write(api, { name, password, tags }) {
+    await api.put(this.path(name), { password, tags: tags ?? [] });
+    return name;
+  },
+  async read(api, id, old) {
+    const live = await api.find<{ tags: string[] }>(this.path(id));
+    // Tags that were all removed by hand go unnoticed.
+    const tags = live?.tags.length ? live.tags : (old.tags ?? null);
+    return live && { name: id, password: old.password ?? null, tags };
+  },
+};
+
 const RESOURCES: Record<string, Resource<object> | undefined> = {
   "rabbitmq:index/vHost:VHost": vhost,
   "rabbitmq:index/exchange:Exchange": exchange,
   "rabbitmq:index/queue:Queue": queue,
   "rabbitmq:index/binding:Binding": binding,
   "rabbitmq:index/policy:Policy": policy,
+  "rabbitmq:index/permissions:Permissions": permissions,
+  "rabbitmq:index/user:User": user,
 };
 
 export function resourceOf(urn: string): Resource<object> {
@@ -175,7 +214,7 @@ export function resourceOf(urn: string): Resource<object> {
 
 export function unsupported(token: string): never {
   throw new Error(
-    `the offline RabbitMQ provider has no ${token}, only VHost, Exchange, Queue, Binding and Policy: ` +
+    `the offline RabbitMQ provider has no ${token}, only VHost, Exchange, Queue, Binding, Policy, User and Permissions: ` +
       "install the official Pulumi CLI, or set RABBITMQ_DELAY_PROVIDER_DIR",
   );
 }

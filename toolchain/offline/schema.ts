@@ -8,10 +8,15 @@ export type Properties = Record<string, Value>;
 /** How the engine writes a string that is not known during a preview. The SDK uses it for every type. */
 export const UNKNOWN = "04da6b54-80e4-46f7-96ec-b56ff0331ba9";
 
+/** How the engine tells a secret from an object. */
+const SECRET_MARK = { "4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270" };
+
 export interface Field {
   /** A schema here is a nested block. A map holds strings only; "json" is a string compared by its meaning. */
-  readonly type: "string" | "boolean" | "number" | "map" | "json" | Schema;
+  readonly type: "string" | "boolean" | "number" | "list" | "map" | "json" | Schema;
   readonly required?: boolean;
+  /** Kept secret in state, even when the program gives it as plain text. */
+  readonly secret?: boolean;
   readonly default?: Value;
   /** A change replaces the resource. For a block that means all of it being unknown, not a change inside it. */
   readonly replaces?: boolean;
@@ -21,6 +26,20 @@ export type Schema = Readonly<Record<string, Field>>;
 
 export function isObject(value: Value | undefined): value is Properties {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !(value instanceof Uint8Array);
+}
+
+export function markSecrets(schema: Schema, inputs: Properties): Properties {
+  return Object.fromEntries(
+    Object.entries(inputs).map(([key, value]) => [key, schema[key]?.secret ? { ...SECRET_MARK, value } : value]),
+  );
+}
+
+export function unmarkSecrets(properties: Properties): Properties {
+  const isSecret = (value: Value): value is Properties =>
+    isObject(value) && Object.keys(SECRET_MARK).every((key) => key in value);
+  return Object.fromEntries(
+    Object.entries(properties).map(([key, value]) => [key, isSecret(value) ? (value.value ?? null) : value]),
+  );
 }
 
 /** Fills in defaults and a missing name, and lists them under __defaults as the official provider does. */
@@ -121,7 +140,7 @@ export function changes(schema: Schema, olds: Properties, news: Properties): Cha
 }
 
 export function isBlank(value: Value | undefined): boolean {
-  return !value || (isObject(value) && Object.keys(value).length === 0);
+  return !value || (typeof value === "object" && Object.keys(value).length === 0);
 }
 
 function parseJson(value: Value): unknown {
