@@ -1,3 +1,4 @@
+import { withoutLogin } from "./address";
 import { BrokerError, type Connection } from "./management";
 
 export const AMQP_ENDPOINT_KEY = "rabbitmq-delay:amqpEndpoint";
@@ -23,7 +24,8 @@ export function configuredConnection(config: ConfigLookup): Partial<Connection> 
 }
 
 export function parseAmqpEndpoint(text: string): URL {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const address = withoutLogin(text);
+  const url = URL.canParse(address) ? new URL(address) : undefined;
   if (url?.hostname && ["amqp:", "amqps:"].includes(url.protocol)) return url;
   // The value is left out: it may hold a password.
   throw new BrokerError(`${AMQP_ENDPOINT_KEY} is not an AMQP address: write it like "amqps://rabbit.example.com:5671"`);

@@ -5,6 +5,8 @@ import { poll } from "./poll";
 /** With RabbitMQ's default intervals, the management API's figures are up to 10 s old. */
 export const STATISTICS_LAG_MS = 11_000;
 
+const ACCESS_REFUSED = 403;
+
 /** A sample of the management API's statistics. */
 export interface Sample {
   readonly total: number;
@@ -23,6 +25,8 @@ export interface Depth extends Pick<Sample, "unacknowledged" | "held"> {
 
 interface QueueStatistics {
   readonly messages?: number;
+  readonly messages_ready?: number;
+  readonly consumers?: number;
   readonly messages_unacknowledged?: number;
   readonly messages_dlx?: number;
   readonly policy?: string | null;
@@ -30,7 +34,10 @@ interface QueueStatistics {
 }
 
 export async function readSample(vhost: LiveVhost, queue: string): Promise<Sample> {
-  const found = await vhost.api.find<QueueStatistics>(apiPath`queues/${vhost.name}/${queue}`);
+  return toSample(await vhost.api.find<QueueStatistics>(apiPath`queues/${vhost.name}/${queue}`));
+}
+
+function toSample(found?: QueueStatistics): Sample {
   return {
     total: Number(found?.messages) || 0,
     unacknowledged: Number(found?.messages_unacknowledged) || 0,
@@ -41,12 +48,26 @@ export async function readSample(vhost: LiveVhost, queue: string): Promise<Sampl
 
 export async function readDepth(vhost: LiveVhost, queue: string): Promise<Depth> {
   const channel = await vhost.channel();
-  const { messageCount, consumerCount } = await channel.checkQueue(queue).catch((error: Error) => {
-    throw new BrokerError(`cannot count the messages in queue "${queue}": ${error.message}`);
+  const { messageCount, consumerCount } = await channel.checkQueue(queue).catch((error: Error & { code?: number }) => {
+    throw new BrokerError(`cannot count the messages in queue "${queue}": ${error.message}`, error.code);
   });
   await channel.close();
   const { unacknowledged, held } = await readSample(vhost, queue);
   return { ready: messageCount, consumers: consumerCount, unacknowledged, held };
+}
+
+/**
+ * For a user with no right to the queue, which a passive declare needs from RabbitMQ 4.2.7 and 4.3.1 on.
+ * All figures may then be as old as the last sample, so nothing may be deleted on their word.
+ */
+export async function estimateDepth(vhost: LiveVhost, queue: string): Promise<Depth> {
+  try {
+    return await readDepth(vhost, queue);
+  } catch (error) {
+    if ((error as BrokerError).status !== ACCESS_REFUSED) throw error;
+    const found = await vhost.api.get<QueueStatistics>(apiPath`queues/${vhost.name}/${queue}`);
+    return { ...toSample(found), ready: Number(found.messages_ready) || 0, consumers: Number(found.consumers) || 0 };
+  }
 }
 
 /** Dead letters that stay held. One that is on its way counts as held too, but not for long. */

@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import { Agent, type Dispatcher, ProxyAgent, request } from "undici";
+import { managementBase } from "./address";
 
 /** The settings of @pulumi/rabbitmq's provider, and where to speak AMQP. */
 export interface Connection {
@@ -38,13 +39,35 @@ export function tlsOptions(connection: Connection): {
   cert?: Buffer;
   key?: Buffer;
 } {
-  const read = (file?: string): Buffer | undefined => (file ? readFileSync(file) : undefined);
+  const read = (setting: "cacertFile" | "clientcertFile" | "clientkeyFile"): Buffer | undefined => {
+    const file = connection[setting];
+    try {
+      return file ? readFileSync(file) : undefined;
+    } catch (error) {
+      // A key that was pasted in place of its file's name must not be shown.
+      const shown = file?.includes("-----") ? "PEM text" : `"${file}"`;
+      const { code } = error as NodeJS.ErrnoException;
+      throw new BrokerError(`rabbitmq:${setting} is ${shown}, which can't be read (${code}): name a PEM file`);
+    }
+  };
   return {
     rejectUnauthorized: !connection.insecure,
-    ca: read(connection.cacertFile),
-    cert: read(connection.clientcertFile),
-    key: read(connection.clientkeyFile),
+    ca: read("cacertFile"),
+    cert: read("clientcertFile"),
+    key: read("clientkeyFile"),
   };
+}
+
+/** The fix for a connection that failed over TLS, by Node's error code. */
+export function tlsAdvice(code = ""): string | undefined {
+  if (code === "ERR_TLS_CERT_ALTNAME_INVALID") return "use a host name that its certificate lists";
+  if (code === "CERT_HAS_EXPIRED") return "renew its certificate";
+  if (code === "ERR_SSL_WRONG_VERSION_NUMBER") return "that port doesn't speak TLS, so use its TLS port";
+  if (/^ERR_SSL_.*(CERTIFICATE|UNKNOWN_CA)/.test(code))
+    return "check rabbitmq:clientcertFile and rabbitmq:clientkeyFile";
+  if (/^UNABLE_TO_(GET_ISSUER|VERIFY)|SELF_SIGNED/.test(code))
+    return "set rabbitmq:cacertFile to the PEM file of the CA that signed its certificate";
+  return undefined;
 }
 
 /** RabbitMQ's HTTP API. */
@@ -53,12 +76,12 @@ export class Management {
   readonly #dispatcher: Dispatcher;
 
   constructor(readonly connection: Connection) {
-    const url = URL.canParse(connection.endpoint) ? new URL(connection.endpoint) : undefined;
+    this.#base = managementBase(connection.endpoint);
+    const url = URL.canParse(this.#base) ? new URL(this.#base) : undefined;
     if (!url || !["http:", "https:"].includes(url.protocol)) {
       // The value is left out: it may hold a password.
       throw new BrokerError('rabbitmq:endpoint is not an HTTP address: write it like "http://localhost:15672"');
     }
-    this.#base = url.origin + url.pathname.replace(/\/+$/, "");
     const tls = { ...tlsOptions(connection), timeout: CONNECT_TIMEOUT_MS };
     this.#dispatcher = connection.proxy
       ? new ProxyAgent({ uri: connection.proxy, requestTls: tls })
@@ -111,18 +134,20 @@ export class Management {
       },
       body: body && JSON.stringify(body),
     }).catch((error: NodeJS.ErrnoException) => {
-      throw new BrokerError(
-        `cannot reach the broker at ${this.#base} (${error.code ?? error.message}): start it, or check rabbitmq:endpoint`,
-      );
+      const fix = tlsAdvice(error.code) ?? "start it, or check rabbitmq:endpoint";
+      throw new BrokerError(`cannot reach the broker at ${this.#base} (${error.code ?? error.message}): ${fix}`);
     });
     const text = await response.body.text();
     const status = response.statusCode;
     const reason = /"reason":"((?:[^"\\]|\\.)*)"/.exec(text)?.[1] ?? "no reason given";
     if (status === 401) {
       throw new BrokerError(
-        `the broker at ${this.#base} refused user "${username}" (${reason}): check rabbitmq:username and rabbitmq:password`,
+        `the broker at ${this.#base} refused user "${username}" (${reason}): ${loginAdvice(reason)}`,
         status,
       );
+    }
+    if (status === 404 && path === "overview") {
+      throw new BrokerError(`${this.#base} is not RabbitMQ's management API: check the path in rabbitmq:endpoint`);
     }
     if (status >= 300) {
       throw new BrokerError(
@@ -132,6 +157,15 @@ export class Management {
     }
     return { text, location: String(response.headers.location ?? "") };
   }
+}
+
+/** The broker answers 401 to a wrong password and to a missing right alike. */
+function loginAdvice(reason: string): string {
+  if (reason === "Not management user") return 'give it the tag "management", or "policymaker" if it deploys';
+  if (reason === "Not administrator user") return 'this needs the tag "administrator"';
+  if (/not authorised to access|access to .* refused/i.test(reason))
+    return "check its tags, and its permissions on the vhost";
+  return "check rabbitmq:username and rabbitmq:password";
 }
 
 async function ignoreNotFound<T>(answer: Promise<T>): Promise<T | undefined> {

@@ -24,6 +24,7 @@ export async function forEachDeployedVhost<T>(
   location: StackLocation,
   work: (vhost: LiveVhost, manifest: Manifest) => Promise<T>,
 ): Promise<T[]> {
+  const login = loginFromEnvironment();
   const [state, config] = await Promise.all([
     pulumi<StateExport>(location, "stack", "export"),
     pulumi<ConfigExport>(location, "config", "--json"),
@@ -35,12 +36,20 @@ export async function forEachDeployedVhost<T>(
   return Promise.all(
     guards.map(({ inputs }) => {
       const manifest = readManifest(inputs.manifest);
-      const connection = { ...inputs.connection, ...(inputs.usesStackConfig && configured) };
+      const connection = { ...inputs.connection, ...(inputs.usesStackConfig && configured), ...login };
       return LiveVhost.use(withFilesIn(location.cwd ?? ".", connection), manifest.vhost, (vhost) =>
         work(vhost, manifest),
       );
     }),
   );
+}
+
+/** Lets a command run as another user than the one that deploys, such as the smoke-test user. */
+function loginFromEnvironment(): Partial<Connection> {
+  const { RABBITMQ_DELAY_USERNAME: username, RABBITMQ_DELAY_PASSWORD: password } = process.env;
+  if (username && password) return { username, password };
+  if (username || password) throw new Error("set both RABBITMQ_DELAY_USERNAME and RABBITMQ_DELAY_PASSWORD, or neither");
+  return {};
 }
 
 /** The provider reads them from the project's folder. */

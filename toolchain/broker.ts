@@ -64,7 +64,7 @@ export function brokerDataId(dir: string): string {
 
 async function boot(dir: string, options: StartOptions): Promise<LocalBroker> {
   const server = await obtainServer();
-  const identity = await claimIdentity(dir);
+  const identity = await claimIdentity(dir, options.identity);
   const broker = addressOf(identity);
   // An interrupted first boot can leave a database with no user in it.
   const seeded = join(dataDir(dir, server), "seeded");
@@ -89,10 +89,10 @@ async function boot(dir: string, options: StartOptions): Promise<LocalBroker> {
   return broker;
 }
 
-function addressOf({ username, password, ports }: Identity): LocalBroker {
+function addressOf({ username, password, pathPrefix = "", ports }: Identity): LocalBroker {
   return {
     amqpUrl: `amqp://${username}:${password}@127.0.0.1:${ports.amqp}`,
-    managementUrl: `http://127.0.0.1:${ports.management}`,
+    managementUrl: `http://127.0.0.1:${ports.management}${pathPrefix}`,
     username,
     password,
   };

@@ -2,9 +2,21 @@ import { randomBytes } from "node:crypto";
 import { apiPath, Management } from "../../broker/management";
 import type { LocalBroker } from "../../toolchain/broker";
 
-export const sharedBroker: LocalBroker = JSON.parse(process.env.E2E_BROKER!);
+/** The cluster tests have none. */
+export const sharedBroker: LocalBroker = JSON.parse(process.env.E2E_BROKER ?? "{}");
 
 export const uniqueName = (prefix: string) => `${prefix}-${randomBytes(4).toString("hex")}`;
+
+export interface Login {
+  username: string;
+  password: string;
+}
+
+/** The same broker, for another user. */
+export function loggedInAs(broker: LocalBroker, { username, password }: Login): LocalBroker {
+  const login = [username, password].map(encodeURIComponent).join(":");
+  return { ...broker, username, password, amqpUrl: `amqp://${login}@${new URL(broker.amqpUrl).host}` };
+}
 
 /** What an operator does by hand. It shares no logic with the code under test, only the HTTP client. */
 export class Admin {
@@ -71,6 +83,20 @@ export class Admin {
 
   deleteVhost() {
     return this.api.delete(this.path("vhosts"));
+  }
+
+  async createUser(prefix: string, tags: string[] = [], password = uniqueName("password")): Promise<Login> {
+    const username = uniqueName(prefix);
+    await this.api.put(apiPath`users/${username}`, { password, tags });
+    return { username, password };
+  }
+
+  permitEverything({ username }: Login) {
+    return this.put("permissions", username, { configure: ".*", write: ".*", read: ".*" });
+  }
+
+  permissionsOf({ username }: Login) {
+    return this.api.find<{ configure: string; write: string; read: string }>(this.path("permissions", username));
   }
 
   async vhostExists() {

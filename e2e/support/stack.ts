@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { LocalBroker } from "../../toolchain/broker";
 import { type LocalPulumi, preparePulumi } from "../../toolchain/pulumi";
 import { App } from "./app";
-import { Admin, sharedBroker, uniqueName } from "./broker";
+import { Admin, type Login, sharedBroker, uniqueName } from "./broker";
 
 export const ROOT = join(__dirname, "../..");
 
@@ -19,6 +19,10 @@ interface Options {
   broker?: LocalBroker;
   /** In place of the broker's own management URL. */
   endpoint?: string;
+  /** In place of the broker's administrator. */
+  login?: Login;
+  /** More plain config. */
+  config?: Record<string, string>;
 }
 
 /** A user's project with one stack, in a vhost of its own. */
@@ -27,6 +31,8 @@ export class Stack {
   dir: string;
   /** The process of the command that runs now. */
   pid?: number;
+  /** All that each command has printed. */
+  readonly printed: string[] = [];
   #app?: Promise<App>;
 
   private constructor(
@@ -39,14 +45,21 @@ export class Stack {
     this.dir = this.checkOut("checkout");
   }
 
-  static async create({ vhost = uniqueName("shop"), broker = sharedBroker, endpoint }: Options = {}) {
+  static async create({
+    vhost = uniqueName("shop"),
+    broker = sharedBroker,
+    endpoint,
+    login = broker,
+    config = {},
+  }: Options = {}) {
     const home = join(process.env.E2E_DIR!, uniqueName("stack"));
     const stack = new Stack(home, await preparePulumi(join(home, "state")), vhost, broker);
     await stack.must("stack", "init");
     await stack.must(
-      ...["config", "set-all", "--secret", `rabbitmq:password=${broker.password}`],
+      ...["config", "set-all", "--secret", `rabbitmq:password=${login.password}`],
       ...["--plaintext", `rabbitmq:endpoint=${endpoint ?? broker.managementUrl}`],
-      ...["--plaintext", `rabbitmq:username=${broker.username}`],
+      ...["--plaintext", `rabbitmq:username=${login.username}`],
+      ...Object.entries(config).flatMap(([key, value]) => ["--plaintext", `${key}=${value}`]),
     );
     return stack;
   }
@@ -109,21 +122,27 @@ export class Stack {
   }
 
   cli(...args: string[]) {
-    return this.run(process.execPath, [join(ROOT, "dist/cli/main.js"), ...args, "--stack", "test"]);
+    return this.cliWith({}, ...args);
+  }
+
+  cliWith(env: NodeJS.ProcessEnv, ...args: string[]) {
+    return this.run(process.execPath, [join(ROOT, "dist/cli/main.js"), ...args, "--stack", "test"], env);
   }
 
   async json(...args: string[]) {
     return JSON.parse((await this.cli(...args, "--json")).stdout);
   }
 
-  run(command: string, args: string[]) {
+  run(command: string, args: string[], extraEnv: NodeJS.ProcessEnv = {}) {
     return new Promise<Result>((resolve, reject) => {
-      const child = spawn(command, args, { cwd: this.dir, env: this.toolchain.env, stdio: ["ignore", "pipe", "pipe"] });
+      const env = { ...this.toolchain.env, ...extraEnv };
+      const child = spawn(command, args, { cwd: this.dir, env, stdio: ["ignore", "pipe", "pipe"] });
       const result: Result = { code: null, stdout: "", output: "" };
       this.pid = child.pid;
       child.stdout.setEncoding("utf8").on("data", (text) => (result.stdout += text));
       for (const stream of [child.stdout, child.stderr])
         stream.setEncoding("utf8").on("data", (text) => (result.output += text));
+      child.on("close", () => this.printed.push(result.output));
       child.on("error", reject).on("close", (code) => resolve({ ...result, code }));
     });
   }
@@ -158,7 +177,12 @@ export function refused(result: Result) {
 /** Creates stacks that are disposed of when the file's tests have ended. */
 export function useStacks() {
   const stacks: Stack[] = [];
-  afterAll(() => Promise.all(stacks.map((stack) => stack.dispose())));
+  afterAll(async () => {
+    await Promise.all(stacks.map((stack) => stack.disconnect()));
+    // The broker fails one of two deletes of a vhost that come at once.
+    const onePerVhost = new Map(stacks.map((stack) => [stack.vhost, stack]));
+    await Promise.all([...onePerVhost.values()].map((stack) => stack.dispose()));
+  });
   return async (options?: Options) => {
     const stack = await Stack.create(options);
     stacks.push(stack);

@@ -14,6 +14,10 @@ export interface BrokerOptions {
   readonly settings?: BrokerSettings;
   /** Files of /etc/rabbitmq, such as "advanced.config" or "conf.d/20-more.conf", in place of ours or beside them. */
   readonly files?: Readonly<Record<string, string>>;
+  /** Counts at the first boot only. Defaults to a random password and no prefix. */
+  readonly identity?: Partial<Omit<Identity, "ports">>;
+  /** For a member of a cluster, whose nodes find each other through one epmd that the caller runs. */
+  readonly node?: { readonly name: string; readonly epmdPort: number };
 }
 
 /** Each release series has its own data: none can open that of a later one. */
@@ -25,8 +29,8 @@ export function dataDir(dir: string, server: Server): string {
 export function configure(
   dir: string,
   server: Server,
-  { username, password, ports }: Identity,
-  { statisticsIntervalMs, settings = BEST_SETTINGS, files = {} }: BrokerOptions,
+  { username, password, pathPrefix, ports }: Identity,
+  { statisticsIntervalMs, settings = BEST_SETTINGS, files = {}, node }: BrokerOptions,
 ): NodeJS.ProcessEnv {
   for (const [name, text] of Object.entries(files)) writeAtomically(join(dir, name), text);
   const write = (name: string, lines: string[]): string => {
@@ -48,10 +52,11 @@ export function configure(
     PATH: server.path,
     HOME: dir, // for the Erlang cookie
     ERL_EPMD_ADDRESS: "127.0.0.1",
-    ERL_EPMD_PORT: String(ports.epmd),
+    ERL_EPMD_PORT: String(node?.epmdPort ?? ports.epmd),
+    SHARED_EPMD: node && "true",
     // In ERL_AFLAGS, these also hold for the short-lived node that RabbitMQ runs while booting.
     ERL_AFLAGS: "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
-    RABBITMQ_NODENAME: "rabbit@localhost",
+    RABBITMQ_NODENAME: node?.name ?? "rabbit@localhost",
     RABBITMQ_DIST_PORT: String(ports.distribution),
     RABBITMQ_SCHEDULER_BIND_TYPE: "u",
     RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: settings.erlangFlags,
@@ -69,6 +74,7 @@ export function configure(
       `listeners.tcp.1 = 127.0.0.1:${ports.amqp}`,
       "management.tcp.ip = 127.0.0.1",
       `management.tcp.port = ${ports.management}`,
+      ...(pathPrefix ? [`management.path_prefix = ${pathPrefix}`] : []),
       `default_user = ${username}`,
       `default_pass = ${password}`,
       "log.console.use_colors = off",

@@ -12,7 +12,8 @@ const VM_PID = "vm.pid";
 const STOP_TIMEOUT_MS = 30_000;
 
 // Left to itself, Erlang starts epmd as a daemon that outlives it. Here epmd ends with the VM, however that ends.
-const SUPERVISOR = 'epmd & epmd=$!; server/sbin/rabbitmq-server "$0"; kill $epmd; wait';
+const SUPERVISOR =
+  'epmd=; [ "$SHARED_EPMD" ] || { epmd & epmd=$!; }; server/sbin/rabbitmq-server "$0"; [ "$epmd" ] && kill $epmd; wait';
 
 /** Starts RabbitMQ and its epmd as a process group that outlives this process. */
 export async function launch(dir: string, server: Server, env: NodeJS.ProcessEnv): Promise<void> {
