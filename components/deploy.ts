@@ -1,16 +1,19 @@
 import * as pulumi from "@pulumi/pulumi";
+import { managementBase } from "../broker/address";
 import type { BrokerObject, Component, Manifest } from "../topology/model";
 import { indexByKey, keyOf, label, objectsOf, referencesOf, wholeTopology } from "../topology/objects";
 import { creationOrder } from "../topology/order";
+import { isShareable } from "../topology/sharing";
 import type { BrokerArgs } from "./broker-access";
 import { TOKEN_PREFIX, urnSafe } from "./deferred-component";
 import type { Draft } from "./draft";
+import { grantees, provisionGrants } from "./grants";
 import { Guard } from "./guard";
 import { provision, provisionProvider, provisionVhost } from "./provision";
 import { reportPending } from "./report-pending";
 
-/** Before guard → vhost → every object, downstream first → After guard, which is returned. */
-export function deploy(draft: Draft, manifest: Manifest): Guard {
+/** Before guard → vhost → every object, downstream first → After guard. Returns the guards that must pass. */
+export function deploy(draft: Draft, manifest: Manifest): Guard[] {
   const { vhost } = manifest;
   const { dependsOn, protect } = draft.options;
   const broker = draft.access.broker as BrokerArgs;
@@ -27,9 +30,22 @@ export function deploy(draft: Draft, manifest: Manifest): Guard {
     .filter((component) => draft.declared.get(component)?.dependsOn !== undefined)
     .map(label);
   reportPending({ manifest, dependentComponents, waitsForBroker: dependsOn !== undefined }, broker);
-  const before = new Guard("before", urnSafe(vhost), { ...inputs, dependentComponents }, { parent, dependsOn });
+  const { grants } = draft;
+  const grantInputs = { ...inputs, manifest: JSON.stringify({ ...manifest, components: [] }), users: grantees(grants) };
+  const grantGuards =
+    grants.length > 0 ? [new Guard("grants", urnSafe(vhost), grantInputs, { parent, dependsOn })] : [];
+  // A refused grant then changes nothing. But a user that another resource creates may itself wait for the topology.
+  const first = grants.every(({ user }) => typeof user === "string") ? grantGuards : [];
+  const before = new Guard(
+    "before",
+    urnSafe(vhost),
+    { ...inputs, dependentComponents },
+    pulumi.mergeOptions({ parent, dependsOn }, { dependsOn: first }),
+  );
 
-  const provider = provisionProvider(vhost, broker, { parent, dependsOn });
+  // The provider appends "/api/" to the endpoint as it is, and keeps it in plain state.
+  const endpoint = pulumi.output(broker.endpoint).apply(managementBase);
+  const provider = provisionProvider(vhost, { ...broker, endpoint }, { parent, dependsOn });
   const root = manifest.existing ? before : provisionVhost(vhost, { parent, provider, dependsOn: before });
   const resources = provisionObjects(draft, manifest, root, { parent, provider });
 
@@ -38,17 +54,23 @@ export function deploy(draft: Draft, manifest: Manifest): Guard {
     pending.resolve(objectsOf(component.topology).flatMap((object) => resources.get(keyOf(object)) ?? []));
   }
 
+  // After depends on these too: a refused destroy leaves consumers their rights.
+  const permissions = provisionGrants(grants, manifest, { parent, provider, dependsOn: [root, ...grantGuards] });
   const all = [before, root, ...resources.values()];
   // The program can still fail, in code that waited for our outputs. After must then remove nothing.
   const unlessFailed = pulumi
-    .all(all.map(({ urn }) => urn))
-    .apply(() => new Promise<pulumi.Resource[]>((resolve) => pulumi.log.hasErrors() || resolve(all)));
-  return new Guard(
+    .all([permissions, pulumi.all(all.map(({ urn }) => urn))])
+    .apply(
+      ([granted]) =>
+        new Promise<pulumi.Resource[]>((resolve) => pulumi.log.hasErrors() || resolve([...all, ...granted])),
+    );
+  const after = new Guard(
     "after",
     urnSafe(vhost),
     { ...inputs, ledger: before.ledger },
     { parent, protect, dependsOn: unlessFailed },
   );
+  return [...grantGuards, after];
 }
 
 function provisionObjects(
@@ -78,9 +100,10 @@ function provisionObjects(
   for (const step of creationOrder(topology)) {
     for (const object of step.objects) {
       const dependsOn = [root, ...resourcesOf([...step.after.flatMap(({ objects }) => objects), ...step.objects])];
+      const owner = owners.get(object);
       const options = pulumi.mergeOptions(
-        { ...opts, dependsOn },
-        { dependsOn: userDependencies(object, owners.get(object)) },
+        { ...opts, dependsOn, retainOnDelete: owner && isShareable(object, owner) },
+        { dependsOn: userDependencies(object, owner) },
       );
       resources.set(keyOf(object), provision(manifest.vhost, object, options));
     }

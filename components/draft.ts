@@ -2,8 +2,10 @@ import * as pulumi from "@pulumi/pulumi";
 import type * as z from "zod";
 import type { Component, Problem } from "../topology/model";
 import { label } from "../topology/objects";
+import type { Right } from "../topology/permissions";
 import type { VhostSpec } from "../topology/plan-vhost";
 import type { BrokerAccess } from "./broker-access";
+import { type Grant, type Grantee, nameOf, userProblems } from "./grants";
 import { parseArgs } from "./parse-args";
 import { objectName } from "./schemas";
 
@@ -28,6 +30,7 @@ export class Pending {
 export class Draft {
   readonly declared = new Map<Component, Pending>();
   readonly problems: Problem[] = [];
+  readonly grants: Grant[] = [];
   readonly vhost = new Pending();
   sealed = false;
 
@@ -56,6 +59,18 @@ export class Draft {
       this.declared.set(plan(parsed.spec), pending);
     }
     return pending;
+  }
+
+  grant(grantee: Grantee, right: Right): void {
+    if (this.sealed) throw tooLate(`A grant in vhost "${this.spec.vhost}"`);
+    const user = nameOf(grantee);
+    this.complain(userProblems(user));
+    this.grants.push({ user, right });
+  }
+
+  /** For what belongs to no component. */
+  complain(texts: readonly string[]): void {
+    this.problems.push(...texts.map((text) => ({ subject: `VirtualHost "${this.spec.vhost}"`, text })));
   }
 }
 

@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { lint } from "../topology/lint";
 import type { Problem } from "../topology/model";
 import { groupBy } from "../topology/objects";
+import { lintRights } from "../topology/permissions";
 import { planVhost } from "../topology/plan-vhost";
 import { deploy } from "./deploy";
 import { type Draft, tooLate } from "./draft";
@@ -44,13 +45,15 @@ class Program {
 
     const plans = drafts.map((draft) => ({ draft, manifest: planVhost(draft.spec, [...draft.declared.keys()]) }));
     const reports = plans.flatMap(({ draft, manifest }) => {
+      const rights = draft.grants.map(({ right }) => right);
       const complaints = lint(manifest);
       for (const { subject, text } of complaints.filter(({ warning }) => warning))
         void pulumi.log.warn(`${subject} in vhost "${manifest.vhost}": ${text}`);
-      return report([...draft.problems, ...complaints.filter(({ warning }) => !warning)], manifest.vhost);
+      const problems = [...draft.problems, ...lintRights(rights, manifest)];
+      return report([...problems, ...complaints.filter(({ warning }) => !warning)], manifest.vhost);
     });
     if (reports.length > 0) throw new pulumi.RunError(reports.join("\n"));
-    const guards = plans.map(({ draft, manifest }) => deploy(draft, manifest));
+    const guards = plans.flatMap(({ draft, manifest }) => deploy(draft, manifest));
     if (runsUnderCli() && !pulumi.runtime.isDryRun()) failUnlessPassed(guards);
   }
 }

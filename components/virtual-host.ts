@@ -1,11 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as z from "zod";
+import type { Target } from "../topology/model";
 import { DEFAULT_NAMESPACE } from "../topology/names";
 import { planExchange, planPolicy, planQueue } from "../topology/plan-plain";
 import { brokerAccess, type BrokerArgs, REQUIRED_SETTINGS } from "./broker-access";
 import { DeferredComponent } from "./deferred-component";
 import { Draft, shortName } from "./draft";
-import { ExchangeHandle, QueueHandle } from "./handles";
+import type { Grantee } from "./grants";
+import { ExchangeHandle, type ExchangeRef, QueueHandle, type QueueRef } from "./handles";
 import { parseArgs } from "./parse-args";
 import {
   type ExchangeArgs,
@@ -29,7 +31,7 @@ export interface VirtualHostArgs {
   readonly broker?: BrokerArgs;
 
   /**
-   * Starts the names of the parking and probe objects. Stacks that share a vhost each need their own.
+   * Starts the names of the parking and probe objects. Stacks with the same one share those.
    * It can't change once deployed. Defaults to "rabbitmq-delay".
    */
   readonly namespace?: string;
@@ -87,7 +89,7 @@ export class VirtualHost extends DeferredComponent {
       dependsOn: opts?.dependsOn,
       protect: opts?.protect,
     });
-    this.#draft.problems.push(...problems.map((text) => ({ subject: `VirtualHost "${vhost}"`, text })));
+    this.#draft.complain(problems);
     drafts.set(this, this.#draft);
     currentProgram().add(this.#draft);
     this.name = this.track(this.#draft.vhost).apply(() => vhost);
@@ -129,6 +131,31 @@ export class VirtualHost extends DeferredComponent {
       (spec) => planPolicy(name, spec),
       opts?.dependsOn,
     );
+  }
+
+  /**
+   * Lets a user publish to an exchange, such as a tier's source.
+   *
+   * WARNING: whoever may publish to a tier's destination can skip its delay.
+   */
+  grantPublish(user: Grantee, exchange: ExchangeRef): void {
+    this.#grant(user, "exchange", schemas.destinationRef(this.#draft.spec.vhost), exchange);
+  }
+
+  /** Lets a user consume a queue, and also purge it. */
+  grantConsume(user: Grantee, queue: QueueRef): void {
+    this.#grant(user, "queue", schemas.queueRef(this.#draft.spec.vhost), queue);
+  }
+
+  /** Lets a user that has the tag "management" or "monitoring" run `rabbitmq-delay smoke`. It can read no real queue. */
+  grantSmokeTest(user: Grantee): void {
+    this.#draft.grant(user, { kind: "smoke" });
+  }
+
+  #grant(user: Grantee, kind: Target["kind"], schema: z.ZodType<string>, reference: unknown): void {
+    const { spec: name, problems } = parseArgs(schema, reference, `a grant's ${kind}`);
+    if (problems) this.#draft.complain(problems);
+    else this.#draft.grant(user, { kind, name });
   }
 }
 

@@ -1,0 +1,49 @@
+import * as pulumi from "@pulumi/pulumi";
+import * as rabbitmq from "@pulumi/rabbitmq";
+import type { Manifest } from "../topology/model";
+import { groupBy } from "../topology/objects";
+import { planPermissions, type Right } from "../topology/permissions";
+import { urnSafe } from "./deferred-component";
+import { parseArgs } from "./parse-args";
+import { vhostName } from "./schemas";
+
+/** A user of the broker, or its name. */
+export type Grantee = rabbitmq.User | pulumi.Input<string>;
+
+export interface Grant {
+  readonly user: pulumi.Input<string>;
+  readonly right: Right;
+}
+
+export function nameOf(user: Grantee): pulumi.Input<string> {
+  return rabbitmq.User.isInstance(user) ? user.name : user;
+}
+
+/** A name that isn't known yet is checked when it is. */
+export function userProblems(user: unknown): string[] {
+  if (pulumi.Output.isInstance(user) || user instanceof Promise) return [];
+  return parseArgs(vhostName, user, "a grant's user").problems ?? [];
+}
+
+export function grantees(grants: readonly Grant[]): pulumi.Output<string[]> {
+  return pulumi.all(grants.map(({ user }) => user)).apply((users) => [...new Set(users)].sort());
+}
+
+/** One resource for each user, whose name may be known only now. It comes from the record's identity alone. */
+export function provisionGrants(
+  grants: readonly Grant[],
+  manifest: Manifest,
+  opts: pulumi.CustomResourceOptions,
+): pulumi.Output<pulumi.Resource[]> {
+  const { vhost } = manifest;
+  return pulumi.all(grants.map(({ user }) => user)).apply((users): pulumi.Resource[] => {
+    const problems = new Set(users.flatMap(userProblems));
+    if (problems.size > 0) throw new pulumi.RunError([`VirtualHost "${vhost}" is invalid:`, ...problems].join("\n  "));
+    const byUser = groupBy(grants.entries(), ([index]) => String(users[index]));
+    return [...byUser].map(([user, own]) => {
+      const rights = own.map(([, { right }]) => right);
+      const permissions = planPermissions(rights, manifest);
+      return new rabbitmq.Permissions(urnSafe(`${user}@${vhost}`), { user, vhost, permissions }, opts);
+    });
+  });
+}

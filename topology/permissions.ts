@@ -1,0 +1,67 @@
+import { holdsMessages } from "./leaving";
+import type { Component, Manifest, Problem, Target } from "./model";
+import { exactPattern, names } from "./names";
+import { describe, indexByKey, keyOf, label, wholeTopology } from "./objects";
+
+/** Publishing to an exchange, consuming a queue, or running the smoke tests. */
+export type Right = Target | { readonly kind: "smoke" };
+
+/** A user's one record in a vhost. Each is a pattern for names, and an empty one matches none. */
+export interface Permissions {
+  readonly configure: string;
+  readonly write: string;
+  readonly read: string;
+}
+
+const PROBED_ROLES: readonly (string | undefined)[] = ["switch", "gate", "sibling", "digit"];
+
+/** The least that gives a user all of these rights. */
+export function planPermissions(rights: readonly Right[], { components, namespace }: Manifest): Permissions {
+  const named = (kind: Target["kind"]): string[] => rights.flatMap((right) => (right.kind === kind ? right.name : []));
+  const entries = new Set(named("exchange"));
+  const ladders = components.filter(({ delivery }) => delivery && entries.has(delivery.entry));
+  const write = [...entries, ...ladders.flatMap((component) => exchangesWithRole(component, ["digit"]))];
+  const read = named("queue");
+  if (!rights.some(({ kind }) => kind === "smoke")) return { configure: "", write: anyOf(write), read: anyOf(read) };
+
+  const runQueue = exactPattern(names.smokeRun(namespace, "")).replace(/\$$/, "[0-9a-f-]{36}$");
+  const probed = components.flatMap((one) => [one.delivery?.entry ?? [], exchangesWithRole(one, PROBED_ROLES)].flat());
+  // A plugin exchange has no gate, so a run binds its own queue to it.
+  const listenedTo = wholeTopology(components)
+    .exchanges.filter((exchange) => holdsMessages(exchange) && exchange.arguments["x-delayed-type"] !== "fanout")
+    .map(({ name }) => name);
+  return {
+    configure: runQueue,
+    write: anyOf([...write, ...probed], runQueue),
+    read: anyOf([...read, names.probes(namespace), ...listenedTo], runQueue),
+  };
+}
+
+function exchangesWithRole({ topology }: Component, roles: readonly (string | undefined)[]): string[] {
+  return topology.exchanges.filter(({ role }) => roles.includes(role)).map(({ name }) => name);
+}
+
+function anyOf(objectNames: readonly string[], ...patterns: string[]): string {
+  const exact = objectNames.length > 0 ? [exactPattern(...[...new Set(objectNames)].sort())] : [];
+  return [...exact, ...patterns].join("|");
+}
+
+/** No grant opens a way around a delay. */
+export function lintRights(rights: readonly Right[], { components, vhost }: Manifest): Problem[] {
+  const { exchanges, queues } = wholeTopology(components);
+  const entries = new Set(components.map(({ delivery }) => delivery?.entry));
+  const inside = indexByKey([
+    ...exchanges.filter(({ role, name }) => role && !entries.has(name)),
+    ...queues.filter(({ role }) => role === "wait"),
+  ]);
+  const subject = label({ kind: "VirtualHost", name: vhost });
+  return rights.flatMap((right) => {
+    if (right.kind === "smoke") return [];
+    const grant = `a grant names ${describe(right)}`;
+    if (right.kind === "exchange" && right.name === "amq.default")
+      return [{ subject, text: `${grant}, which reaches every queue with no delay: name another exchange` }];
+    return inside.has(keyOf(right))
+      ? [{ subject, text: `${grant}, which is inside a component: use the component's own grant` }]
+      : [];
+  });
+}
