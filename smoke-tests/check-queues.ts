@@ -1,9 +1,10 @@
-import { countStuck, messagesIn, readDepth, readSample, STATISTICS_LAG_MS } from "../broker/depth";
+import { countStuck, estimateDepth, messagesIn, readSample, STATISTICS_LAG_MS } from "../broker/depth";
 import { poll } from "../broker/poll";
 import { retiredQueues } from "../topology/retired";
 import type { Component, Queue } from "../topology/model";
 import { describe, keyOf } from "../topology/objects";
 import { failed, type Finding, warning } from "./check";
+import { checkMembers } from "./check-members";
 import type { Inspection } from "./inspection";
 
 /** Looks at what is in a component's queues, and at who consumes them. */
@@ -17,8 +18,10 @@ export async function checkQueues(component: Component, inspection: Inspection):
 
 async function checkQueue(queue: Queue, isRetired: boolean, inspection: Inspection): Promise<Finding[]> {
   const { vhost } = inspection;
-  const depth = await readDepth(vhost, queue.name);
-  const findings: Finding[] = [];
+  const findings = await checkMembers(queue, vhost);
+  // A queue without a majority answers no question.
+  if (findings.some(({ status }) => status === "failed")) return findings;
+  const depth = await estimateDepth(vhost, queue.name);
   if (queue.role === "wait" && depth.consumers > 0) {
     findings.push(failed(`${describe(queue)} has a consumer, which takes messages early: stop it`));
   }
