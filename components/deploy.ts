@@ -101,11 +101,9 @@ function provisionObjects(
     for (const object of step.objects) {
       const dependsOn = [root, ...resourcesOf([...step.after.flatMap(({ objects }) => objects), ...step.objects])];
       const owner = owners.get(object);
-      const options = pulumi.mergeOptions(
-        { ...opts, dependsOn, retainOnDelete: owner && isShareable(object, owner) },
-        { dependsOn: userDependencies(object, owner) },
-      );
-      resources.set(keyOf(object), provision(manifest.vhost, object, options));
+      const options = pulumi.mergeOptions({ ...opts, dependsOn }, { dependsOn: userDependencies(object, owner) });
+      const retained = object.retained ?? (owner && isShareable(object, owner) ? true : undefined);
+      resources.set(keyOf(object), provision(manifest.vhost, { ...object, retained }, options));
     }
   }
   return resources;

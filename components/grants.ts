@@ -1,8 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as rabbitmq from "@pulumi/rabbitmq";
 import type { Manifest } from "../topology/model";
+import { byteLength } from "../topology/names";
 import { groupBy } from "../topology/objects";
-import { planPermissions, type Right } from "../topology/permissions";
+import { MAX_PATTERN_BYTES, planPermissions, type Right } from "../topology/permissions";
 import { urnSafe } from "./deferred-component";
 import { parseArgs } from "./parse-args";
 import { vhostName } from "./schemas";
@@ -36,13 +37,20 @@ export function provisionGrants(
   opts: pulumi.CustomResourceOptions,
 ): pulumi.Output<pulumi.Resource[]> {
   const { vhost } = manifest;
+  const invalid = (lines: string[]): Error =>
+    new pulumi.RunError([`VirtualHost "${vhost}" is invalid:`, ...lines].join("\n  "));
   return pulumi.all(grants.map(({ user }) => user)).apply((users): pulumi.Resource[] => {
     const problems = new Set(users.flatMap(userProblems));
-    if (problems.size > 0) throw new pulumi.RunError([`VirtualHost "${vhost}" is invalid:`, ...problems].join("\n  "));
+    if (problems.size > 0) throw invalid([...problems]);
     const byUser = groupBy(grants.entries(), ([index]) => String(users[index]));
     return [...byUser].map(([user, own]) => {
       const rights = own.map(([, { right }]) => right);
       const permissions = planPermissions(rights, manifest);
+      if (Math.max(byteLength(permissions.write), byteLength(permissions.read)) > MAX_PATTERN_BYTES) {
+        throw invalid([
+          `the grants to user "${user}" name over ${MAX_PATTERN_BYTES} bytes: split them between users or stacks`,
+        ]);
+      }
       return new rabbitmq.Permissions(urnSafe(`${user}@${vhost}`), { user, vhost, permissions }, opts);
     });
   });

@@ -12,6 +12,8 @@ const COMMANDS: [args: string[], prints: string][] = [
   [["smoke"], "measured"],
   [["status"], "timeout"],
   [["prune"], "No retired queues"],
+  [["peek", "work.dead"], "No messages"],
+  [["replay", "work.dead"], "Replayed 0 of 0"],
 ];
 
 // The ends are distinctive, so that a search also finds a password that was escaped or cut in two.

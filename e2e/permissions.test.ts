@@ -1,3 +1,6 @@
+import { DIGITS_MS } from "../topology/ladder";
+import { exactPattern, names } from "../topology/names";
+import { MAX_PATTERN_BYTES } from "../topology/permissions";
 import { App } from "./support/app";
 import { Admin, loggedInAs, type Login, sharedBroker, uniqueName } from "./support/broker";
 import { refused, type Stack, succeeded, useStacks } from "./support/stack";
@@ -13,8 +16,9 @@ const topology = (plugin: boolean) => `
   const orders = vhost.exchange("orders", { type: "direct" });
   const due = vhost.exchange("due", { type: "fanout" });
   const tier = new DelayTier("a+b", { vhost, delay: "1s", from: [{ exchange: orders, routingKey: "new" }], to: { exchange: due } });
-  const listed = new DelayedExchange("listed", { vhost, type: "topic", delays: ["1s", "1h"] });
+  const listed = new DelayedExchange("listed", { vhost, type: "topic", delays: ["1s", "1h"], upTo: "1s" });
   const pair = new DeadLetterPair("work", { vhost, from: [{ exchange: due }, { exchange: listed, routingKey: "#" }] });
+  new DeadLetterPair("retried", { vhost, retry: ["1s", "1h"] });
   vhost.exchange("aab.entry", { type: "fanout" });
   ${plugin ? 'new DelayedExchange("plugged", { vhost, type: "direct", engine: "plugin", delays: ["1s"] });' : ""}
   const rabbitmq = require(require.resolve("@pulumi/rabbitmq", { paths: [require.resolve("pulumi-rabbitmq-delay")] }));
@@ -38,6 +42,9 @@ beforeAll(async () => {
     listed.grantPublish("${publisher.username}");`);
 });
 
+// A consumer that a failed test leaves would take the next one's messages.
+afterEach(() => stack.disconnect());
+
 /** The broker closes the channel of a user that it refuses. */
 async function as<T>(login: Login, work: (app: App) => Promise<T>): Promise<T> {
   const app = await App.connect(loggedInAs(sharedBroker, login), stack.vhost);
@@ -50,9 +57,9 @@ async function as<T>(login: Login, work: (app: App) => Promise<T>): Promise<T> {
 }
 
 /** The names for which the broker lets the user do it. */
-async function permitted(login: Login, names: string[], attempt: (app: App, name: string) => Promise<unknown>) {
+async function permitted(login: Login, candidates: string[], attempt: (app: App, name: string) => Promise<unknown>) {
   const allowed: string[] = [];
-  for (const name of names) {
+  for (const name of candidates) {
     await as(login, (app) => attempt(app, name)).then(
       () => allowed.push(name),
       (error) => expect(error.message).toContain("ACCESS_REFUSED"),
@@ -71,15 +78,18 @@ async function expectNoConfiguring(login: Login) {
 test("a publisher writes to its entries and nowhere else, so each of its messages waits", async () => {
   const exchanges = ["", "amq.direct", ...(await stack.admin.names("exchanges"))];
   const sent = [];
-  const inbox = await (await stack.app()).consume("work");
+  const admin = await stack.app();
+  const inbox = await admin.consume("work");
 
   const written = await permitted(publisher, exchanges, async (app, exchange) =>
     sent.push(await app.publish(exchange, "work", { headers: { "x-delay": 1000 } })),
   );
 
-  expect(written).toEqual(["a+b.entry", "listed"]);
+  const digits = DIGITS_MS.map((unitMs) => names.digit("listed", unitMs)).sort();
+  expect(written).toEqual(["a+b.entry", "listed", ...digits]);
+  // These named no digits, so they are parked.
+  await admin.receive("rabbitmq-delay.parked", sent.splice(2));
   await inbox.expectExactly(sent);
-  await inbox.close();
   inbox.expectOnTime(sent, 1000);
   expect(await permitted(publisher, await stack.admin.names("queues"), (app, name) => app.channel.get(name))).toEqual(
     [],
@@ -119,7 +129,14 @@ test("the smoke-test user runs the smoke tests, and reads nothing but probes", a
   const { checks } = JSON.parse(succeeded(await stack.cliWith(env, "smoke", "--json")).stdout);
 
   expect(checks.map(({ name, status }) => `${name} ${status}`)).toEqual(
-    expect.arrayContaining(["a+b: delay 1s measured", "listed: delay 1s measured", "listed: delay 1h checked"]),
+    expect.arrayContaining([
+      "a+b: delay 1s measured",
+      "listed: delay 1s measured",
+      "listed: delay 1h checked",
+      "listed: ladder 1s measured",
+      "retried: retry 1 measured",
+      "retried: retry 2 checked",
+    ]),
   );
   // The sink for old probes has the name of their exchange.
   expect(await permitted(monitor, await stack.admin.names("queues"), (app, name) => app.channel.get(name))).toEqual([
@@ -127,6 +144,17 @@ test("the smoke-test user runs the smoke tests, and reads nothing but probes", a
   ]);
   expect(await permitted(monitor, ["", "orders", "due"], (app, name) => app.publish(name, "work"))).toEqual([]);
   await expectNoConfiguring(monitor);
+});
+
+test("the broker takes the longest pattern that a grant may have", async () => {
+  const shortNames = Array.from({ length: MAX_PATTERN_BYTES / 4 - 1 }, (_, index) =>
+    index.toString(36).padStart(3, "0"),
+  );
+  const user = await stack.admin.createUser("wide");
+
+  await stack.admin.put("permissions", user.username, { configure: "", write: exactPattern(...shortNames), read: "" });
+
+  expect((await stack.admin.permissionsOf(user))?.write).toHaveLength(MAX_PATTERN_BYTES - 1);
 });
 
 test("no grant replaces a record that is someone else's, and a refusal revokes nothing", async () => {

@@ -1,5 +1,5 @@
 import { holdsMessages } from "./leaving";
-import type { Component, Manifest, Problem, Target } from "./model";
+import type { Component, Exchange, Manifest, Problem, Target } from "./model";
 import { exactPattern, names } from "./names";
 import { describe, indexByKey, keyOf, label, wholeTopology } from "./objects";
 
@@ -13,7 +13,8 @@ export interface Permissions {
   readonly read: string;
 }
 
-const PROBED_ROLES: readonly (string | undefined)[] = ["switch", "gate", "sibling", "digit"];
+/** The broker compiles a pattern into at most 64 KiB, at two bytes or so for each of its own. */
+export const MAX_PATTERN_BYTES = 25_000;
 
 /** The least that gives a user all of these rights. */
 export function planPermissions(rights: readonly Right[], { components, namespace }: Manifest): Permissions {
@@ -25,7 +26,7 @@ export function planPermissions(rights: readonly Right[], { components, namespac
   if (!rights.some(({ kind }) => kind === "smoke")) return { configure: "", write: anyOf(write), read: anyOf(read) };
 
   const runQueue = exactPattern(names.smokeRun(namespace, "")).replace(/\$$/, "[0-9a-f-]{36}$");
-  const probed = components.flatMap((one) => [one.delivery?.entry ?? [], exchangesWithRole(one, PROBED_ROLES)].flat());
+  const probed = components.flatMap(probedExchanges);
   // A plugin exchange has no gate, so a run binds its own queue to it.
   const listenedTo = wholeTopology(components)
     .exchanges.filter((exchange) => holdsMessages(exchange) && exchange.arguments["x-delayed-type"] !== "fanout")
@@ -37,7 +38,14 @@ export function planPermissions(rights: readonly Right[], { components, namespac
   };
 }
 
-function exchangesWithRole({ topology }: Component, roles: readonly (string | undefined)[]): string[] {
+/** A probe of a long delay enters behind the wait queue. */
+function probedExchanges(component: Component): string[] {
+  const { name, delivery, retryMs = [] } = component;
+  if (delivery) return [delivery.entry, ...exchangesWithRole(component, ["gate", "sibling", "digit"])];
+  return retryMs.flatMap((_, index) => [names.router(name), names.afterStep(name, index + 1)]);
+}
+
+function exchangesWithRole({ topology }: Component, roles: readonly Exchange["role"][]): string[] {
   return topology.exchanges.filter(({ role }) => roles.includes(role)).map(({ name }) => name);
 }
 

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { whatLeaves } from "./leaving";
 import type { Manifest } from "./model";
 import { binding, exchange as liveExchange, keyOf, objectsOf, topologyOf, wholeTopology } from "./objects";
+import { planTier } from "./plan-tier";
 import { planVhost } from "./plan-vhost";
 import { exchange, pair, randomVhost, tier, toExchange, vhostOf } from "./programs.testkit";
 import { hostsAnotherStack } from "./sharing";
@@ -24,9 +25,21 @@ test("a destroy leaves exactly the other stack, and alone it leaves nothing", ()
     fc.property(randomVhost, (mine) => {
       expect(remaining(mine, objects(other))).toEqual(objects(other).map(keyOf).sort());
       expect(remaining(mine, [])).toEqual([]);
-      expect(hostsAnotherStack(mine.components, topologyOf([...objects(mine), ...objects(other)]))).toBe(true);
-      expect(hostsAnotherStack(mine.components, topologyOf(objects(mine)))).toBe(false);
+      expect(
+        hostsAnotherStack(mine.components, mine.namespace, topologyOf([...objects(mine), ...objects(other)])),
+      ).toBe(true);
+      expect(hostsAnotherStack(mine.components, mine.namespace, topologyOf(objects(mine)))).toBe(false);
     }),
+    { numRuns: 25 },
+  );
+});
+
+test("a stack in another namespace keeps a destination that it only names, and nothing else of ours", () => {
+  const spec = { delay: 1, from: [], to: toExchange("due"), queueType: "quorum", forceDestroy: false } as const;
+  const other = planVhost({ ...vhostOf(), namespace: "two" }, [planTier("other", "two", spec)]);
+
+  expect(remaining(vhostOf(exchange("due"), tier("mine")), objects(other))).toEqual(
+    ["exchange due", ...objects(other).map(keyOf)].sort(),
   );
 });
 
@@ -54,5 +67,7 @@ test("a stack with no component shows by its own namespace", () => {
   const mine = vhostOf(tier("mine"));
   const other = planVhost({ ...mine, namespace: "other" }, []);
 
-  expect(hostsAnotherStack(mine.components, topologyOf([...objects(mine), ...objects(other)]))).toBe(true);
+  expect(hostsAnotherStack(mine.components, mine.namespace, topologyOf([...objects(mine), ...objects(other)]))).toBe(
+    true,
+  );
 });

@@ -1,6 +1,7 @@
 import type { BrokerObject, Component, Manifest, Queue, Target, Topology } from "./model";
 import { names, PROBE_KEY } from "./names";
 import { indexByKey, keyOf, objectsOf, referencesOf, targetsOf, wholeTopology } from "./objects";
+import { leftovers } from "./remnants";
 import { SHIELD_PRIORITY } from "./shapes";
 
 /** Stacks that share a vhost know nothing of each other's state, so each reads the others' needs off the broker. */
@@ -16,13 +17,13 @@ export function isShareable(object: BrokerObject, { kind }: Pick<Component, "kin
 
 /** The shareable objects of `former` that something outside this stack still needs. */
 export function neededByOthers(former: readonly Component[], current: Manifest, live: Live): BrokerObject[] {
-  const foreign = foreignObjects([...former, ...current.components], live);
+  const { namespace } = current;
+  const foreign = foreignObjects([...former, ...current.components], namespace, live);
   const shareable = indexByKey(
     former.flatMap((owner) => objectsOf(owner.topology).filter((object) => isShareable(object, owner))),
   );
 
   const needed = new Set(foreign.flatMap(referencesOf).map(keyOf));
-  const { namespace } = current;
   if (needed.has(keyOf({ kind: "exchange", name: names.probes(namespace) }))) {
     // Another stack is in our namespace. It has our parking and probes, and our policy for a destination of both.
     const destinations = foreign.filter(({ kind }) => kind === "policy").flatMap(targetsOf);
@@ -41,9 +42,9 @@ export function neededByOthers(former: readonly Component[], current: Manifest, 
 }
 
 /** Every component has a binding for probes, and every namespace a policy for their sink. */
-export function hostsAnotherStack(ours: readonly Component[], live: Live): boolean {
+export function hostsAnotherStack(ours: readonly Component[], namespace: string, live: Live): boolean {
   const sinkPolicy = names.settings(names.probes(""));
-  return foreignObjects(ours, live).some((object) =>
+  return foreignObjects(ours, namespace, live).some((object) =>
     object.kind === "binding"
       ? object.routingKey === PROBE_KEY
       : object.kind === "policy" && object.priority === SHIELD_PRIORITY && object.name.endsWith(sinkPolicy),
@@ -51,11 +52,13 @@ export function hostsAnotherStack(ours: readonly Component[], live: Live): boole
 }
 
 /** An exclusive queue goes with its connection, so it and its bindings need nothing. */
-function foreignObjects(ours: readonly Component[], live: Live): BrokerObject[] {
-  const known = indexByKey([...objectsOf(wholeTopology(ours)), ...live.queues.filter(({ exclusive }) => exclusive)]);
-  const handovers = new Set(ours.map(({ name }) => names.handover(name, "")));
-  const isOurs = (object: BrokerObject | Target): boolean =>
-    known.has(keyOf(object)) || (object.kind === "exchange" && handovers.has(object.name.slice(0, -4)));
+function foreignObjects(ours: readonly Component[], namespace: string, live: Live): BrokerObject[] {
+  const known = indexByKey([
+    ...objectsOf(wholeTopology(ours)),
+    ...leftovers(ours, namespace, live),
+    ...live.queues.filter(({ exclusive }) => exclusive),
+  ]);
+  const isOurs = (object: BrokerObject | Target): boolean => known.has(keyOf(object));
   return objectsOf(live).filter(
     (object) => !isOurs(object) && !(object.kind === "binding" && referencesOf(object).every(isOurs)),
   );
