@@ -4,7 +4,7 @@ import { LiveVhost } from "../broker/live-vhost";
 import type { Connection } from "../broker/management";
 import { killBroker } from "../toolchain/broker";
 import { Admin, type Login, uniqueName } from "./support/broker";
-import { refused, Stack, succeeded } from "./support/stack";
+import { refused, ROOT, Stack, succeeded } from "./support/stack";
 import { privateCa, startTlsBroker } from "./support/tls-broker";
 
 /** Each command that reaches the broker through a stack, and something that it prints once it has. */
@@ -14,6 +14,8 @@ const COMMANDS: [args: string[], prints: string][] = [
   [["prune"], "No retired queues"],
   [["peek", "work.dead"], "No messages"],
   [["replay", "work.dead"], "Replayed 0 of 0"],
+  [["plan", "--json"], '"ok": true'],
+  [["diagram"], "timeout"],
 ];
 
 // The ends are distinctive, so that a search also finds a password that was escaped or cut in two.
@@ -79,6 +81,14 @@ describe("over TLS from a private CA, under a path prefix, as the policymaker of
     const outputs = await Promise.all(COMMANDS.map(async ([args]) => succeeded(await stack.cli(...args)).output));
 
     expect(outputs).toEqual(COMMANDS.map(([, prints]) => expect.stringContaining(prints)));
+  });
+
+  test("lint takes the broker's address, and an administrator from the environment", async () => {
+    const administrator = await stack.admin.createUser("administrator", ["administrator"], PASSWORD);
+    const args = [join(ROOT, "dist/cli/main.js"), "lint", "--url", host.https, "--vhost", stack.vhost, "--json"];
+    const env = { RABBITMQ_USERNAME: administrator.username, RABBITMQ_PASSWORD: PASSWORD, RABBITMQ_CACERT: "ca.pem" };
+
+    expect(JSON.parse(succeeded(await stack.run(process.execPath, args, env)).stdout)).toHaveProperty("findings");
   });
 
   test("a wrong password is refused in one line", async () => {
