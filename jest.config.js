@@ -21,6 +21,7 @@ module.exports = {
       globalSetup: "<rootDir>/e2e/support/start-broker.js",
       globalTeardown: "<rootDir>/e2e/support/stop-broker.js",
     },
+    { ...shared, displayName: "cluster", testMatch: ["<rootDir>/e2e/cluster/*.cluster.ts"] },
     { ...shared, displayName: "smoke", testMatch: ["<rootDir>/smoke-tests/deployed.test.ts"] },
   ],
 };

@@ -6,7 +6,8 @@ import { type PairSpec, planPair } from "../topology/plan-pair";
 import type { Overflow } from "../topology/plan-plain";
 import { MAX_RETRY_STEPS } from "../topology/plan-retry";
 import { DeferredComponent } from "./deferred-component";
-import { shortName } from "./draft";
+import { type Draft, shortName } from "./draft";
+import type { Grantee } from "./grants";
 import { type Duration, QueueHandle, type SourceArgs } from "./handles";
 import * as schemas from "./schemas";
 import { draftOf, type VirtualHost } from "./virtual-host";
@@ -113,10 +114,13 @@ export class DeadLetterPair extends DeferredComponent {
   /** The queue for dead letters that no route takes. */
   readonly deadLetterQueue: QueueHandle;
 
+  readonly #draft: Draft;
+
   constructor(name: string, args: DeadLetterPairArgs, opts?: pulumi.ComponentResourceOptions) {
     const draft = draftOf(`DeadLetterPair "${shortName(name)}"`, args);
     const { vhost, namespace } = draft.spec;
     super("DeadLetterPair", `${shortName(name)}@${vhost}`, opts);
+    this.#draft = draft;
     const plan = (spec: PairSpec): Component => planPair(name, namespace, spec);
     const deployed = this.track(
       draft.declare({ kind: "DeadLetterPair", name }, schema(name, vhost), args, plan, opts?.dependsOn),
@@ -127,5 +131,10 @@ export class DeadLetterPair extends DeferredComponent {
       shortName(args.deadLetterQueue ?? names.deadLetterQueue(shortName(name))),
       deployed,
     );
+  }
+
+  /** Lets a user consume the work queue and reject its messages, and nothing else. */
+  grantConsume(user: Grantee): void {
+    this.#draft.grant(user, { kind: "queue", name: this.workQueue.plainName });
   }
 }

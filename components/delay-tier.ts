@@ -4,7 +4,8 @@ import type { Component, QueueType } from "../topology/model";
 import { names } from "../topology/names";
 import { planTier, type TierSpec } from "../topology/plan-tier";
 import { DeferredComponent } from "./deferred-component";
-import { shortName } from "./draft";
+import { type Draft, shortName } from "./draft";
+import type { Grantee } from "./grants";
 import { type Duration, ExchangeHandle, type ExchangeRef, type QueueRef, type SourceArgs } from "./handles";
 import * as schemas from "./schemas";
 import { draftOf, type VirtualHost } from "./virtual-host";
@@ -78,12 +79,20 @@ export class DelayTier extends DeferredComponent {
   /** Whatever is published here is delayed. */
   readonly entry: ExchangeHandle;
 
+  readonly #draft: Draft;
+
   constructor(name: string, args: DelayTierArgs, opts?: pulumi.ComponentResourceOptions) {
     const draft = draftOf(`DelayTier "${shortName(name)}"`, args);
     const { vhost, namespace } = draft.spec;
     super("DelayTier", `${shortName(name)}@${vhost}`, opts);
+    this.#draft = draft;
     const plan = (spec: TierSpec): Component => planTier(name, namespace, spec);
     const deployed = this.track(draft.declare({ kind: "DelayTier", name }, schema(vhost), args, plan, opts?.dependsOn));
     this.entry = new ExchangeHandle(vhost, names.entry(shortName(name)), deployed);
+  }
+
+  /** Lets a user publish to `entry`. For a source exchange, use the VirtualHost's grantPublish. */
+  grantPublish(user: Grantee): void {
+    this.#draft.grant(user, { kind: "exchange", name: this.entry.plainName });
   }
 }

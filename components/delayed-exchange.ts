@@ -11,7 +11,8 @@ import {
   planDelayedExchange,
 } from "../topology/plan-delayed-exchange";
 import { DeferredComponent } from "./deferred-component";
-import { shortName } from "./draft";
+import { type Draft, shortName } from "./draft";
+import type { Grantee } from "./grants";
 import { type Duration, ExchangeHandle, type TwoSided } from "./handles";
 import * as schemas from "./schemas";
 import { draftOf, type VirtualHost } from "./virtual-host";
@@ -112,10 +113,13 @@ export class DelayedExchange extends DeferredComponent implements TwoSided {
   /** What `publishDelayed` needs to know. It is plain JSON, so it can be a stack output. */
   readonly target: DelayTarget;
 
+  readonly #draft: Draft;
+
   constructor(name: string, args: DelayedExchangeArgs, opts?: pulumi.ComponentResourceOptions) {
     const draft = draftOf(`DelayedExchange "${shortName(name)}"`, args);
     const { vhost, namespace } = draft.spec;
     super("DelayedExchange", `${shortName(name)}@${vhost}`, opts);
+    this.#draft = draft;
     const { engine = "queues" } = args;
     const plan = (spec: DelayedExchangeSpec): Component => planDelayedExchange(name, namespace, spec);
     const deployed = this.track(
@@ -124,5 +128,10 @@ export class DelayedExchange extends DeferredComponent implements TwoSided {
     this.target = { exchange: name, engine, delays: args.delays, upTo: args.upTo };
     this.entry = new ExchangeHandle(vhost, shortName(name), deployed);
     this.due = new ExchangeHandle(vhost, dueExchangeName(shortName(name), { engine, type: args.type }), deployed);
+  }
+
+  /** Lets a user publish delayed messages, and nothing else. */
+  grantPublish(user: Grantee): void {
+    this.#draft.grant(user, { kind: "exchange", name: this.entry.plainName });
   }
 }

@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
-import { AFTER_GUARD_TYPE, BEFORE_GUARD_TYPE } from "../guards/state";
+import { AFTER_GUARD_TYPE, BEFORE_GUARD_TYPE, GRANTS_GUARD_TYPE } from "../guards/state";
 
-const TYPES = { before: BEFORE_GUARD_TYPE, after: AFTER_GUARD_TYPE } as const;
+const TYPES = { before: BEFORE_GUARD_TYPE, after: AFTER_GUARD_TYPE, grants: GRANTS_GUARD_TYPE } as const;
 
 /**
  * A dynamic resource whose provider is a fixed shim. A serialized closure would freeze this release's code

@@ -9,6 +9,7 @@ export type { BrokerContainerArgs, DelayedMessagePluginArgs } from "./broker-con
 export { DeadLetterPair, type DeadLetterPairArgs, type DeadLetterRoute } from "./dead-letter-pair";
 export { DelayTier, type DelayTierArgs, type Destination } from "./delay-tier";
 export { DelayedExchange, type DelayedExchangeArgs } from "./delayed-exchange";
+export type { Grantee } from "./grants";
 export type { Duration, ExchangeHandle, ExchangeRef, QueueHandle, QueueRef, SourceArgs } from "./handles";
 export type { ExchangeArgs, LintArgs, PolicyArgs, QueueArgs, QueueSettings } from "./plain-args";
 export { type ConfigKind, readStackConfig } from "./stack-config";

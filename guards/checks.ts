@@ -5,6 +5,7 @@ import { type Holder, holdsMessages, type Leaving, whatLeaves } from "../topolog
 import type { BrokerObject, Component, Manifest, Topology } from "../topology/model";
 import { indexByKey, keyOf, label, objectsOf, topologyOf, wholeTopology } from "../topology/objects";
 import { ANY, Router } from "../topology/routing";
+import { requireDeployer } from "./account";
 import { requireNoneHeld } from "./held-dead-letters";
 import { advance, readLedger, supersededSince } from "./ledger";
 import { preflight } from "./preflight";
@@ -32,6 +33,7 @@ export async function surveyUpdate(
   requireEmpty: (vhost: LiveVhost, holders: readonly Holder[]) => Promise<void>,
 ): Promise<Survey> {
   const manifest = readManifest(news.manifest);
+  if (!olds) await requireDeployer(vhost, manifest);
   const live = await vhost.read();
   if (manifest.existing && !live)
     throw new Error(`vhost "${vhost.name}" doesn't exist: check its name, or remove existing: true to create it`);

@@ -5,6 +5,7 @@ import type { Component, Manifest } from "../topology/model";
 
 export const BEFORE_GUARD_TYPE = "pulumi-nodejs:dynamic/rabbitmq-delay:Before";
 export const AFTER_GUARD_TYPE = "pulumi-nodejs:dynamic/rabbitmq-delay:After";
+export const GRANTS_GUARD_TYPE = "pulumi-nodejs:dynamic/rabbitmq-delay:Grants";
 
 export interface GuardInputs {
   /** A Manifest as JSON. */

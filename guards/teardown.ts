@@ -2,6 +2,8 @@ import type { LiveTopology, LiveVhost } from "../broker/live-vhost";
 import { holdsMessages, type Holder, type Leaving, whatLeaves } from "../topology/leaving";
 import type { Manifest } from "../topology/model";
 import { indexByKey, keyOf, objectsOf } from "../topology/objects";
+import { hostsAnotherStack } from "../topology/sharing";
+import { supersededSince } from "./ledger";
 import { removeEmpty } from "./refusal";
 import type { Ledger } from "./state";
 
@@ -28,7 +30,8 @@ export async function tearDown(vhost: LiveVhost, manifest: Manifest, ledger: Led
 
 export function allLeaves(manifest: Manifest, ledger: Ledger, live: LiveTopology): Leaving & { ownsVhost: boolean } {
   const { components } = manifest;
-  const ownsVhost = ledger.ownsVhost;
+  const ours = [...supersededSince(ledger, 0), ...components];
+  const ownsVhost = ledger.ownsVhost && !hostsAnotherStack(ours, manifest.namespace, live);
   const { topology, holders } = whatLeaves(components, { ...manifest, components: [] }, live);
   const foreign = ownsVhost ? foreignHolders(manifest, holders, live) : [];
   return { topology, holders: [...holders, ...foreign], ownsVhost };

@@ -11,19 +11,22 @@ export function checkDestination(component: Component, inspection: Inspection): 
   const destination = component.delivery && found.get(keyOf(component.delivery.destination));
   if (destination?.kind !== "exchange") return [];
 
+  const governing = liveRouter.policies.governing(destination);
+  // A destination that stacks share may park in another one's namespace.
+  const parks = governing?.name.endsWith(names.parkingPolicy("", destination.name));
   const findings = arrivingKeys(component, inspection).flatMap((key) => {
     const queues = liveRouter.route({
       exchange: destination.name,
       envelope: { keys: key === ANY ? ANY : [key], headers: ANY },
     });
     queues.delete(names.parked(namespace));
+    if (parks) queues.delete(String(governing?.definition["alternate-exchange"]));
     if (queues.size > 0) return [];
     const detail = `${describe(destination)} routes ${key === ANY ? "every message" : `key "${key}"`} nowhere: bind a queue to it`;
     // A DelayedExchange's consumers may bind when they start.
     return [component.kind === "DelayTier" ? failed(detail) : warning(detail)];
   });
 
-  const governing = liveRouter.policies.governing(destination);
   if (destination.type !== PLUGIN_EXCHANGE_TYPE && governing && !liveRouter.policies.alternateOf(destination)) {
     const fix = `add alternate-exchange "${names.parked(namespace)}" to ${describe(governing)}`;
     findings.push(

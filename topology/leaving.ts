@@ -2,6 +2,7 @@ import { type Component, type Exchange, type Manifest, PLUGIN_EXCHANGE_TYPE, typ
 import { indexByKey, keyOf, label, objectsOf, topologyOf, wholeTopology } from "./objects";
 import { leftovers, withRemnants } from "./remnants";
 import { retiredQueues } from "./retired";
+import { neededByOthers } from "./sharing";
 
 /** A queue or plugin exchange whose removal would delete what it holds. */
 export interface Holder {
@@ -19,7 +20,10 @@ export interface Leaving {
 
 /** `former` runs from oldest to newest, so the newest forceDestroy counts. */
 export function whatLeaves(former: readonly Component[], current: Manifest, live: Topology): Leaving {
-  const staying = indexByKey(objectsOf(wholeTopology(withRemnants(current, live).components)));
+  const staying = indexByKey([
+    ...objectsOf(wholeTopology(withRemnants(current, live).components)),
+    ...neededByOthers(former, current, live),
+  ]);
   const retiring = indexByKey(current.components.flatMap((component) => retiredQueues(component, live)));
   const present = indexByKey(objectsOf(live));
   const latest = new Map([...former, ...current.components].map((component) => [label(component), component]));
