@@ -1,4 +1,5 @@
 import { unescape } from "node:querystring";
+import { managementBase } from "../broker/address";
 import { configuredConnection } from "../broker/connection";
 import { BrokerError, CONNECT_TIMEOUT_MS, Management } from "../broker/management";
 import { DefinitionsError } from "./error";
@@ -8,13 +9,15 @@ const EXPORT_TIMEOUT_MS = 300_000;
 
 /** The user and password are those in the URL, or else the ones that @pulumi/rabbitmq takes from the environment. */
 export async function downloadDefinitions(address: string): Promise<Definitions> {
-  const url = URL.canParse(address) ? new URL(address) : undefined;
+  const base = managementBase(address);
+  const url = URL.canParse(base) ? new URL(base) : undefined;
   // The value is left out: it may hold a password.
   if (!url || !["http:", "https:"].includes(url.protocol))
     throw new DefinitionsError('--url is not an HTTP address: write it like "http://localhost:15672"');
   const settings = configuredConnection(() => undefined);
-  const username = unescape(url.username) || settings.username;
-  const password = unescape(url.password) || settings.password;
+  const [, user = "", secret = ""] = /^\s*[a-z]+:\/\/([^:]*?)(?::(.*))?@[^@]*$/is.exec(address) ?? [];
+  const username = unescape(user) || settings.username;
+  const password = unescape(secret) || settings.password;
   if (!username || !password)
     throw new DefinitionsError("--url needs an administrator: set RABBITMQ_USERNAME and RABBITMQ_PASSWORD");
 

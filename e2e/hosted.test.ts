@@ -89,6 +89,11 @@ describe("over TLS from a private CA, under a path prefix, as the policymaker of
     const env = { RABBITMQ_USERNAME: administrator.username, RABBITMQ_PASSWORD: PASSWORD, RABBITMQ_CACERT: "ca.pem" };
 
     expect(JSON.parse(succeeded(await stack.run(process.execPath, args, env)).stdout)).toHaveProperty("findings");
+    const withLogin = args.with(
+      3,
+      host.https.replace("//", `//${administrator.username}:${PASSWORD.replace("%", "%25")}@`),
+    );
+    succeeded(await stack.run(process.execPath, withLogin, { RABBITMQ_CACERT: "ca.pem" }));
   });
 
   test("a wrong password is refused in one line", async () => {

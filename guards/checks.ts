@@ -7,7 +7,7 @@ import { indexByKey, keyOf, label, objectsOf, topologyOf, wholeTopology } from "
 import { ANY, Router } from "../topology/routing";
 import { requireDeployer } from "./account";
 import { requireNoneHeld } from "./held-dead-letters";
-import { advance, readLedger, supersededSince } from "./ledger";
+import { advance, EMPTY_LEDGER, readLedger, supersededSince } from "./ledger";
 import { preflight } from "./preflight";
 import { describeDelayed, refuse } from "./refusal";
 import { type BeforeInputs, type Guarded, type Ledger, readManifest } from "./state";
@@ -39,7 +39,7 @@ export async function surveyUpdate(
     throw new Error(`vhost "${vhost.name}" doesn't exist: check its name, or remove existing: true to create it`);
 
   const previous = olds ? readManifest(olds.manifest) : { ...manifest, components: [] };
-  const stored = olds ? readLedger(olds.ledger) : { revision: 0, ownsVhost: false, superseded: [] };
+  const stored = olds ? readLedger(olds.ledger) : EMPTY_LEDGER;
   const ledger = {
     ...advance(stored, previous, manifest),
     ownsVhost: !manifest.existing && (stored.ownsVhost || !live),

@@ -1,11 +1,10 @@
 import { whatLeaves } from "../topology/leaving";
 import { wholeTopology } from "../topology/objects";
 import { queue, tier, vhostOf } from "../topology/programs.testkit";
-import { advance, supersededSince } from "./ledger";
+import { advance, EMPTY_LEDGER, readLedger, supersededSince } from "./ledger";
 
-const EMPTY = { revision: 0, ownsVhost: true, superseded: [] };
 const through = (...manifests) =>
-  manifests.slice(1).reduce((ledger, next, index) => advance(ledger, manifests[index], next), EMPTY);
+  manifests.slice(1).reduce((ledger, next, index) => advance(ledger, manifests[index], next), EMPTY_LEDGER);
 
 test("what a killed update added is remembered, but not once an update has dealt with it", () => {
   const ledger = through(vhostOf(queue("old")), vhostOf(), vhostOf(queue("killed")), vhostOf());
@@ -37,4 +36,8 @@ test("the ledger doesn't grow for ever", () => {
   const ledger = through(...Array.from({ length: 50 }, (_, index) => vhostOf(tier("t", { delay: index + 1 }))));
 
   expect([ledger.revision, ledger.superseded.length]).toEqual([49, 10]);
+});
+
+test("a ledger of a later format is refused", () => {
+  expect(() => readLedger(JSON.stringify({ ...EMPTY_LEDGER, format: 2 }))).toThrow("upgrade the package");
 });

@@ -1,11 +1,13 @@
 import type { Component, Manifest } from "../topology/model";
-import type { Ledger } from "./state";
+import { type Ledger, readStored } from "./state";
 
 /** How many updates in a row may be killed before what the first one created is forgotten. */
 const REVISIONS_KEPT = 10;
 
+export const EMPTY_LEDGER: Ledger = { format: 1, revision: 0, ownsVhost: false, superseded: [] };
+
 export function readLedger(text: string): Ledger {
-  return JSON.parse(text) as Ledger;
+  return readStored(text);
 }
 
 export function advance(ledger: Ledger, previous: Manifest, next: Manifest): Ledger {

@@ -29,15 +29,18 @@ export interface Guarded extends GuardInputs {
  * doesn't know all that may be on the broker.
  */
 export interface Ledger {
+  readonly format: 1;
   readonly revision: number;
   /** False for a vhost that was there before us. */
   readonly ownsVhost: boolean;
   readonly superseded: readonly { readonly revision: number; readonly components: readonly Component[] }[];
 }
 
-export function readManifest(text: string): Manifest {
-  const manifest = JSON.parse(text) as Manifest;
-  if (manifest.format !== 1)
+export const readManifest = (text: string): Manifest => readStored(text);
+
+export function readStored<T extends { readonly format: 1 }>(text: string): T {
+  const stored = JSON.parse(text) as T;
+  if (stored.format !== 1)
     throw new Error("this stack was deployed by a newer pulumi-rabbitmq-delay: upgrade the package");
-  return manifest;
+  return stored;
 }

@@ -21,6 +21,8 @@ interface Options {
   endpoint?: string;
   /** In place of the broker's administrator. */
   login?: Login;
+  /** A folder in which the test installs the package itself. */
+  dir?: string;
   /** More plain config. */
   config?: Record<string, string>;
 }
@@ -51,9 +53,17 @@ export class Stack {
     endpoint,
     login = broker,
     config = {},
+    dir,
   }: Options = {}) {
     const home = join(process.env.E2E_DIR!, uniqueName("stack"));
     const stack = new Stack(home, await preparePulumi(join(home, "state")), vhost, broker);
+    if (dir) {
+      stack.dir = dir;
+      describeProject(dir);
+    }
+    // Writing the whole state after every step is most of the engine's work, and matters only to an update
+    // that is killed. Those go through a tripwire's endpoint.
+    if (!endpoint) Object.assign(stack.toolchain.env, { PULUMI_EXPERIMENTAL: "true", PULUMI_SKIP_CHECKPOINTS: "true" });
     await stack.must("stack", "init");
     await stack.must(
       ...["config", "set-all", "--secret", `rabbitmq:password=${login.password}`],
@@ -69,11 +79,7 @@ export class Stack {
     const dir = join(this.home, name);
     mkdirSync(join(dir, "node_modules"), { recursive: true });
     symlinkSync(ROOT, join(dir, "node_modules/pulumi-rabbitmq-delay"));
-    writeFileSync(join(dir, "package.json"), '{ "name": "orders" }');
-    writeFileSync(
-      join(dir, "Pulumi.yaml"),
-      "name: orders\nruntime: { name: nodejs, options: { typescript: false } }\n",
-    );
+    describeProject(dir);
     return dir;
   }
 
@@ -161,6 +167,11 @@ export class Stack {
     await this.disconnect();
     if (this.vhost !== "/") await this.admin.deleteVhost();
   }
+}
+
+function describeProject(dir: string) {
+  writeFileSync(join(dir, "package.json"), '{ "name": "orders" }');
+  writeFileSync(join(dir, "Pulumi.yaml"), "name: orders\nruntime: { name: nodejs, options: { typescript: false } }\n");
 }
 
 export function succeeded(result: Result) {
