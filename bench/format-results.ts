@@ -1,0 +1,53 @@
+import { formatTable } from "../cli/table";
+import type { Shares } from "./deploy-times";
+import { type Results, sectionsOf } from "./results";
+import type { Faults } from "./tally";
+import type { Row } from "./throughput";
+
+const FAULTS = ["LOST", "DUPLICATED", "EARLY"];
+const faultsOf = ({ lost, duplicated, early }: Faults): number[] => [lost, duplicated, early];
+
+export function formatResults({ setup, rows, ratios, skipped, memory, deploy }: Results): string {
+  const split = ({ total, ours }: Shares): string[] => [`${total}s`, `${ours}s`];
+  return [
+    `RabbitMQ ${setup.rabbitmq} on ${setup.machine}; rounds: ${setup.rounds}, scale: ${setup.scale}, took ${setup.seconds}s`,
+    ...sectionsOf(rows).map((section) => formatSection(section.title, section.rows)),
+    Object.keys(rows).length > 0 &&
+      formatTable(
+        ["RATIO", "VALUE"],
+        Object.entries(ratios).map(([key, ratio]) => [key, ratio ?? `none: ${skipped[key]}`]),
+      ),
+    memory.length > 0 &&
+      formatTable(
+        ["MEMORY", "WAITING", "MB", "MB WHEN EMPTY", "TO PLUGIN", ...FAULTS],
+        memory.map((row) => [
+          ...[row.shape, row.waiting, row.megabytes, row.emptyMegabytes, row.toPlugin ?? "no plugin"],
+          ...faultsOf(row),
+        ]),
+      ),
+    deploy.length > 0 &&
+      formatTable(
+        ["TIERS", "OBJECTS", "UP", "OURS", "UNCHANGED UP", "OURS", "SMOKE", "DELAY"],
+        deploy.map((row) => [
+          ...[row.tiers, row.brokerObjects, ...split(row.up), ...split(row.unchangedUp)],
+          ...[`${row.smokeSeconds}s`, `${row.delaySeconds}s`],
+        ]),
+      ),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+function formatSection(title: string, rows: readonly Row[]): string {
+  return formatTable(
+    [title.toUpperCase(), "PER SECOND", "RANGE", "BROKER µs", "CLIENT µs", "LATE ms: P50", "P99", "MAX", ...FAULTS],
+    rows.map((row) => {
+      const rates = row.runs.map((run) => run.perSecond);
+      const { p50, p99, max } = row.latenessMs;
+      return [
+        ...[row.label, row.perSecond, `${Math.min(...rates)}-${Math.max(...rates)}`],
+        ...[row.brokerMicrosPerMessage, row.clientMicrosPerMessage, p50, p99, max, ...faultsOf(row)],
+      ];
+    }),
+  );
+}

@@ -1,0 +1,56 @@
+import { availableParallelism, cpus, totalmem } from "node:os";
+import { STATE_DIR } from "../toolchain/paths";
+import { preparePulumi } from "../toolchain/pulumi";
+import { measureDeploys } from "./deploy-times";
+import { measureMemory } from "./memory";
+import type { Options } from "./options";
+import { ratiosOf, type Results } from "./results";
+import { Rig } from "./rig";
+import { round } from "./statistics";
+import { sumFaults } from "./tally";
+import { measureThroughput } from "./throughput";
+import { RATIOS, type TrialName, trials } from "./trials";
+
+const NO_PLUGIN = "the broker has no delayed-message plugin: set RABBITMQ_DELAY_PLUGIN_DIR to the folder that holds it";
+
+/** Runs the chosen sections, one after the other. */
+export async function measure(options: Options, signal: AbortSignal): Promise<Results> {
+  if (process.platform !== "linux") throw new Error("the benchmark reads the broker's CPU time from /proc: use Linux");
+  const startedAt = performance.now();
+  const pulumi = await preparePulumi(STATE_DIR);
+  const needsPlugin = (name: TrialName): boolean => trials(options.mix)[name].route.shape === "plugin";
+
+  console.error("Starting RabbitMQ");
+  const { version, hasPlugin, rows } = await Rig.use(options.broker, signal, async (rig) => {
+    const broker = await rig.describe();
+    const names = options.trials.filter((name) => broker.hasPlugin || !needsPlugin(name));
+    if (!broker.hasPlugin) console.error(`Leaving out the plugin, because ${NO_PLUGIN}`);
+    return { ...broker, rows: names.length > 0 ? await measureThroughput(rig, names, options) : {} };
+  });
+  const memory = options.memory ? await measureMemory(options, hasPlugin, signal) : [];
+  const deploy = options.deploy ? await measureDeploys(options, signal) : [];
+
+  const ratios = ratiosOf(rows);
+  const reasons = Object.entries(RATIOS)
+    .filter(([key]) => ratios[key] === null)
+    .map(([key, names]) => [key, !hasPlugin && names.some(needsPlugin) ? NO_PLUGIN : "left out by --only"] as const);
+  return {
+    ratios,
+    skipped: { ...Object.fromEntries(reasons), ...(options.memory && !hasPlugin && { memoryToPlugin: NO_PLUGIN }) },
+    faults: sumFaults([...Object.values(rows), ...memory]),
+    rows,
+    memory,
+    deploy,
+    setup: {
+      rabbitmq: version,
+      pulumi: pulumi.description,
+      node: process.versions.node,
+      machine: `${availableParallelism()} cores of ${cpus()[0]?.model}, ${round(totalmem() / 2 ** 30)} GiB`,
+      rounds: options.rounds,
+      scale: options.scale,
+      mix: options.mix,
+      broker: options.broker,
+      seconds: round((performance.now() - startedAt) / 1000),
+    },
+  };
+}

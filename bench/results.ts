@@ -1,0 +1,46 @@
+import type { DeployRow } from "./deploy-times";
+import type { MemoryRow } from "./memory";
+import type { Options } from "./options";
+import { round } from "./statistics";
+import type { Faults } from "./tally";
+import type { Row, Rows } from "./throughput";
+import { RATIOS, SECTIONS } from "./trials";
+
+/** What `--json` prints. */
+export interface Results {
+  /** Null when one side did not run. */
+  readonly ratios: Readonly<Record<string, number | null>>;
+  /** Why each of those is null, and what else was left out. */
+  readonly skipped: Readonly<Record<string, string>>;
+  readonly faults: Faults;
+  readonly rows: Rows;
+  readonly memory: readonly MemoryRow[];
+  readonly deploy: readonly DeployRow[];
+  readonly setup: Pick<Options, "rounds" | "scale" | "mix" | "broker"> & {
+    readonly rabbitmq: string;
+    readonly pulumi: string;
+    readonly node: string;
+    readonly machine: string;
+    readonly seconds: number;
+  };
+}
+
+export function ratiosOf(rows: Rows): Results["ratios"] {
+  return Object.fromEntries(
+    Object.entries(RATIOS).map(([key, names]) => {
+      const [over, under] = names.map((name) => rows[name]);
+      return [key, over && under ? round(over.perSecond / under.perSecond, 3) : null];
+    }),
+  );
+}
+
+/** The sections that have something to show. A row that two share doesn't alone make the second one appear. */
+export function sectionsOf(rows: Rows): { key: string; title: string; rows: Row[] }[] {
+  const shown = new Set<Row>();
+  return Object.entries(SECTIONS).flatMap(([key, { title, trials }]) => {
+    const found = trials.flatMap((name) => rows[name] ?? []);
+    if (found.every((row) => shown.has(row))) return [];
+    for (const row of found) shown.add(row);
+    return { key, title, rows: found };
+  });
+}

@@ -1,0 +1,115 @@
+import { setCrowd } from "./crowd";
+import { type Options, sized } from "./options";
+import { Rig } from "./rig";
+import { type Run, runLoad } from "./run";
+import { median } from "./statistics";
+import { type Faults, type Lateness, sumFaults } from "./tally";
+import { type Trial, type TrialName, trials } from "./trials";
+
+const CROWD = 2000;
+const WARM_UP_SHARE = 0.1;
+const UNTUNED = { settings: { applications: {}, erlangFlags: "" } };
+
+/** The medians of a trial's runs, and the faults of them all, the warm-up included. */
+export interface Row extends Faults {
+  readonly label: string;
+  readonly ours: boolean;
+  readonly messages: number;
+  readonly perSecond: number;
+  readonly brokerMicrosPerMessage: number;
+  readonly clientMicrosPerMessage: number;
+  readonly latenessMs: Lateness;
+  readonly runs: readonly Run[];
+}
+
+export type Rows = Partial<Record<TrialName, Row>>;
+
+interface Entry {
+  readonly name: TrialName;
+  readonly trial: Trial;
+  readonly count: number;
+  readonly runs: Run[];
+  readonly uncounted: Run[];
+}
+
+/** Runs each trial once in every round, so that a slow minute hits them alike. */
+export async function measureThroughput(tuned: Rig, names: readonly TrialName[], options: Options): Promise<Rows> {
+  const all = trials(options.mix);
+  const entries = names.map((name): Entry => {
+    const trial = all[name];
+    return { name, trial, count: sized(trial.count, options), runs: [], uncounted: [] };
+  });
+  const deploy = (rig: Rig, untuned?: true): Promise<void> => {
+    const shapes = entries.filter(({ trial }) => trial.untuned === untuned).map(({ trial }) => trial.route.shape);
+    console.error(`Deploying on ${untuned ? "a broker with the default settings" : "the broker"}`);
+    return rig.deploy(shapes, options.mix.secondMs);
+  };
+
+  await deploy(tuned);
+  if (entries.some(({ trial }) => trial.untuned)) {
+    await Rig.use(UNTUNED, tuned.signal, async (untuned) => {
+      await deploy(untuned, true);
+      await interleave(entries, tuned, untuned, options);
+    });
+  } else {
+    await interleave(entries, tuned, tuned, options);
+  }
+  return Object.fromEntries(entries.map((entry) => [entry.name, summarize(entry)]));
+}
+
+async function interleave(entries: readonly Entry[], tuned: Rig, untuned: Rig, options: Options): Promise<void> {
+  const run = (entry: Entry, count: number): Promise<Run> =>
+    runTrial(entry.trial.untuned ? untuned : tuned, entry, count);
+  console.error("Warming up");
+  for (const entry of entries) entry.uncounted.push(await run(entry, Math.ceil(entry.count * WARM_UP_SHARE)));
+
+  let crowded: true | undefined;
+  for (let round = 1; round <= options.rounds; round++) {
+    // There and back, so that no trial always follows the same one.
+    for (const entry of round % 2 ? entries : entries.toReversed()) {
+      if (entry.trial.crowded !== crowded) {
+        crowded = entry.trial.crowded;
+        await setCrowd(tuned, crowded ? sized(CROWD, options) : 0);
+      }
+      const result = await run(entry, entry.count);
+      entry.runs.push(result);
+      const { perSecond, brokerMicrosPerMessage: cpu, lost, duplicated, early } = result;
+      console.error(
+        `Round ${round}/${options.rounds}, ${entry.name}: ${perSecond}/s, ${cpu} µs each, ${lost} lost, ${duplicated} duplicated, ${early} early`,
+      );
+    }
+  }
+}
+
+/** A burst counts only if all of it was waiting before it fell due. Otherwise it is sent again, with more time. */
+async function runTrial(rig: Rig, { name, trial, runs, uncounted }: Entry, count: number): Promise<Run> {
+  if (!trial.allDueAtOnce) return runLoad(rig, { ...trial, count });
+  let publishingMs = runs.at(-1)?.publishingMs ?? count / 10;
+  for (;;) {
+    const allDueAfterMs = Math.ceil(publishingMs * 1.3) + 500;
+    const run = await runLoad(rig, { ...trial, count, allDueAfterMs });
+    if (run.publishingMs < allDueAfterMs) return run;
+    console.error(`${name} fell due before it was all published: once more`);
+    uncounted.push(run);
+    publishingMs = run.publishingMs;
+  }
+}
+
+function summarize({ trial, count, runs, uncounted }: Entry): Row {
+  const middle = (pick: (run: Run) => number): number => median(runs.map(pick));
+  return {
+    label: trial.label,
+    ours: trial.ours ?? false,
+    messages: count,
+    perSecond: middle((run) => run.perSecond),
+    brokerMicrosPerMessage: middle((run) => run.brokerMicrosPerMessage),
+    clientMicrosPerMessage: middle((run) => run.clientMicrosPerMessage),
+    latenessMs: {
+      p50: middle((run) => run.latenessMs.p50),
+      p99: middle((run) => run.latenessMs.p99),
+      max: Math.max(...runs.map((run) => run.latenessMs.max)),
+    },
+    ...sumFaults([...runs, ...uncounted]),
+    runs,
+  };
+}
