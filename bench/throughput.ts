@@ -101,7 +101,7 @@ function summarize({ trial, count, runs, uncounted }: Entry): Row {
     label: trial.label,
     ours: trial.ours ?? false,
     messages: count,
-    perSecond: middle((run) => run.perSecond),
+    perSecond: Math.round(middle((run) => run.perSecond)),
     brokerMicrosPerMessage: middle((run) => run.brokerMicrosPerMessage),
     clientMicrosPerMessage: middle((run) => run.clientMicrosPerMessage),
     latenessMs: {

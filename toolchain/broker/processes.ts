@@ -8,7 +8,7 @@ import type { Server } from "./server";
 
 export const LOG_FILE = "broker.log";
 const GROUP_PID = "group.pid";
-const VM_PID = "vm.pid";
+export const VM_PID = "vm.pid";
 const STOP_TIMEOUT_MS = 30_000;
 
 // Left to itself, Erlang starts epmd as a daemon that outlives it. Here epmd ends with the VM, however that ends.

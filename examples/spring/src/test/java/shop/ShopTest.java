@@ -58,6 +58,12 @@ class ShopTest {
   void anUnlistedDelayIsParked() {
     publisher.sendDelayed("unlisted", listedDelays.get(0) + 1);
     expect("rabbitmq-delay.parked", "unlisted");
+
+    rabbit.convertAndSend("reminders", "mail.due", "not on the ladder", message -> {
+      message.getMessageProperties().setDelayLong(3000L);
+      return message;
+    });
+    expect("rabbitmq-delay.parked", "not on the ladder");
   }
 
   @Test
@@ -137,6 +143,8 @@ class ShopTest {
     var wired = QueueBuilder.durable("payment.check").quorum().deadLetterExchange("mine").build();
     expectRefusal(() -> admin.declareQueue(wired), "x-dead-letter-exchange");
     expectRefusal(() -> admin.declareExchange(new DirectExchange("delay.direct")), "type");
+    var onThePlugin = ExchangeBuilder.directExchange("delay.direct").delayed().build();
+    assertThatThrownBy(() -> admin.declareExchange(onThePlugin)).hasStackTraceContaining("x-delayed-message");
     var noAlternate = ExchangeBuilder.headersExchange("delay.direct").build();
     expectRefusal(() -> admin.declareExchange(noAlternate), "alternate-exchange");
   }
