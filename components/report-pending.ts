@@ -1,6 +1,6 @@
 import { connect } from "node:net";
 import * as pulumi from "@pulumi/pulumi";
-import { PLAN_LISTENER_VARIABLE, type PendingReport, type PendingVhost } from "../review/pending-report";
+import { PLAN_LISTENER_VARIABLE, type PendingReport, type PendingVhost } from "../guards/pending-report";
 import type { BrokerArgs } from "./broker-access";
 
 /** Tells `rabbitmq-delay plan`, if that is who runs this preview, what the guards would be given. */

@@ -2,7 +2,7 @@ import { DelayTier, type VirtualHost } from "pulumi-rabbitmq-delay";
 import type { StackConfig } from "./config";
 
 /** A new order comes back after a while, to be cancelled if it is still unpaid. */
-export function orderTimeout(vhost: VirtualHost, config: StackConfig): void {
+export function orderTimeout(vhost: VirtualHost, config: Pick<StackConfig, "orderTimeout">): void {
   const orders = vhost.exchange("order.exchange", { type: "direct" });
   const due = vhost.exchange("order.delay.exchange", { type: "direct" });
 

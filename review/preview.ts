@@ -5,7 +5,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { json } from "node:stream/consumers";
 import { stripVTControlCharacters } from "node:util";
 import { searchPath, type StackLocation } from "../guards/deployed-stack";
-import { type PendingReport, type PendingVhost, PLAN_LISTENER_VARIABLE } from "./pending-report";
+import { type PendingReport, type PendingVhost, PLAN_LISTENER_VARIABLE } from "../guards/pending-report";
 
 export interface Step {
   readonly op: string;

@@ -7,7 +7,7 @@ import { type Guarded, readManifest } from "../guards/state";
 import { allLeaves } from "../guards/teardown";
 import { whatLeaves } from "../topology/leaving";
 import { keyOf } from "../topology/objects";
-import type { PendingVhost } from "./pending-report";
+import type { PendingVhost } from "../guards/pending-report";
 
 export interface Verdict {
   readonly refused: readonly Objection[];

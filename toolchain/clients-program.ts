@@ -1,17 +1,16 @@
-import * as pulumi from "@pulumi/pulumi";
-import { DeadLetterPair, DelayedExchange, VirtualHost } from "pulumi-rabbitmq-delay";
+import { DeadLetterPair, DelayedExchange, readStackConfig, VirtualHost } from "pulumi-rabbitmq-delay";
 import { orderTimeout } from "../infra/order-timeout";
 import { paymentCheck } from "../infra/payment-check";
 import { perMessageDelay } from "../infra/per-message-delay";
 
 /** The Pulumi program that examples/spring is tested against: three scenarios of infra/, a ladder and a spare pair. */
 
-const config = new pulumi.Config();
+const config = readStackConfig({ orderTimeout: "duration", messageDelays: "durations", retry: "durations" });
 const shop = new VirtualHost("shop");
 
 orderTimeout(shop, config);
 perMessageDelay(shop, config);
-paymentCheck(shop, config.requireObject<string[]>("retry"));
+paymentCheck(shop, config.retry);
 
 const reminders = new DelayedExchange("reminders", { vhost: shop, type: "topic", upTo: "1m" });
 shop.queue("mail", { from: [{ exchange: reminders, routingKey: "mail.*" }] });
