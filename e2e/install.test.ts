@@ -1,5 +1,5 @@
 import { execFile } from "node:child_process";
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -42,17 +42,12 @@ async function gitUrl() {
   return `git+${pathToFileURL(repository)}`;
 }
 
-const program = (vhost: string, delay: string) => `
-import { DelayTier, VirtualHost } from "pulumi-rabbitmq-delay";
-import type { DelayTarget } from "pulumi-rabbitmq-delay/client";
+const GETTING_STARTED = /```ts\n(.*?)```/s.exec(readFileSync(join(ROOT, "docs/getting-started.md"), "utf8"))![1];
 
-const vhost = new VirtualHost("${vhost}");
-new DelayTier("timeout", {
-  vhost,
-  delay: "${delay}",
-  to: { queue: vhost.queue("due") },
-});
-export const target: DelayTarget = { exchange: "later", upTo: "1h" };`;
+// The last line shows that the client's types resolve too.
+const program = (vhost: string, delay: string) =>
+  `${GETTING_STARTED.replace("shop", vhost).replace("30m", delay)}
+  export type { DelayTarget } from "pulumi-rabbitmq-delay/client";`;
 
 describe.each([
   ["npm pack", packed],

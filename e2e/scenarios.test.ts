@@ -122,6 +122,12 @@ describe("the program in infra/, with the local stack's config", () => {
     expect(xml).toMatch(/name="order\.timeout: delay 3s" time="[3-9]/);
   });
 
+  test("the README shows its diagram", async () => {
+    const { stdout } = succeeded(await stack.cli("diagram", "--markdown"));
+
+    expect(readFileSync(join(ROOT, "README.md"), "utf8")).toContain(stdout);
+  });
+
   test("nothing changes the second time, even after a refresh", async () => {
     await stack.must("refresh", "--yes", "--skip-preview");
 
