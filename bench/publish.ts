@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-export const BODY_BYTES = 256;
-export const UNCONFIRMED = 1000;
+const BODY_BYTES = 256;
+const UNCONFIRMED = 1000;
 
 const blank = Buffer.alloc(BODY_BYTES);
 

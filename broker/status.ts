@@ -1,4 +1,4 @@
-import { retiredQueues } from "../topology/retired";
+import { queuesOf } from "../topology/retired";
 import { holdsMessages } from "../topology/leaving";
 import type { Component, Manifest, Queue, Topology } from "../topology/model";
 import { indexByKey, keyOf } from "../topology/objects";
@@ -67,15 +67,13 @@ export async function readStatus(vhost: LiveVhost, manifest: Manifest): Promise<
 
 function readQueues(vhost: LiveVhost, component: Component, live: Topology): Promise<QueueStatus[]> {
   const present = indexByKey(live.queues);
-  const retired = retiredQueues(component, live);
-  const queues = [...component.topology.queues.filter(({ role }) => role !== "probes"), ...retired];
   return Promise.all(
-    queues.map(async (queue) => {
+    queuesOf(component, live).map(async (queue) => {
       const depth = present.has(keyOf(queue)) ? await readDepth(vhost, queue.name) : undefined;
       return {
         name: queue.name,
         role: queue.role ?? "plain",
-        retired: retired.includes(queue),
+        retired: !component.topology.queues.includes(queue),
         missing: !depth,
         messages: depth ? depth.ready + depth.unacknowledged : 0,
         held: depth?.held ?? 0,

@@ -1,6 +1,6 @@
 import { Command, InvalidArgumentError } from "commander";
 import type { LintOptions } from "../definitions/lint";
-import { RULES, type Silence } from "../topology/findings";
+import { RULES, type Silence } from "../topology/lint/findings";
 
 /** 1 is kept for a topology with errors. */
 const CANNOT_LINT = 2;

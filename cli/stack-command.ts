@@ -1,5 +1,5 @@
 import { Command } from "commander";
-import type { StackLocation } from "../guards/deployed-stack";
+import type { StackLocation } from "../guards/pulumi-cli";
 import { printableLines } from "../topology/printable";
 
 export interface StackOptions extends StackLocation {

@@ -30,6 +30,15 @@ export interface BrokerAccess {
 
 export const REQUIRED_SETTINGS = ["endpoint", "username", "password"] as const satisfies (keyof Connection)[];
 
+export const PROVIDER_SETTINGS = [
+  ...REQUIRED_SETTINGS,
+  "insecure",
+  "cacertFile",
+  "clientcertFile",
+  "clientkeyFile",
+  "proxy",
+];
+
 /** The named broker, or else that of the provider passed in, or else the stack's. */
 export function brokerAccess(
   named: BrokerArgs | undefined,

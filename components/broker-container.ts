@@ -5,6 +5,7 @@ import { provisionContainer } from "./broker-container-docker";
 import { USERNAME } from "./broker-container-files";
 import { DeferredComponent, TOKEN_PREFIX } from "./deferred-component";
 import { Pending } from "./draft";
+import { shim } from "./shim";
 
 /** RabbitMQ in Docker, for development. Its messages are on a volume that outlives every container. */
 export class BrokerContainer extends DeferredComponent {
@@ -62,7 +63,7 @@ export class BrokerContainer extends DeferredComponent {
 
 const PROVIDERS = { Password: "password", PluginDownload: "pluginDownload", Ready: "ready" } as const;
 
-/** A dynamic resource of guards/container.ts. Like a Guard, it keeps a fixed shim in state, and not our code. */
+/** A dynamic resource of guards/container.ts. */
 class Step extends pulumi.CustomResource {
   declare readonly value: pulumi.Output<string>;
 
@@ -73,8 +74,7 @@ class Step extends pulumi.CustomResource {
     additionalSecretOutputs: string[],
     opts: pulumi.CustomResourceOptions,
   ) {
-    const load = 'require("node:module").createRequire(process.cwd() + "/")("pulumi-rabbitmq-delay/guards")';
-    const props = { value: undefined, ...inputs, __provider: `exports.handler = () => ${load}.${PROVIDERS[kind]};` };
+    const props = { value: undefined, ...inputs, __provider: shim(PROVIDERS[kind]) };
     super(`pulumi-nodejs:dynamic/rabbitmq-delay:${kind}`, name, props, { ...opts, additionalSecretOutputs });
   }
 }

@@ -1,4 +1,4 @@
-export type { Rule } from "../topology/findings";
+export type { Rule } from "../topology/lint/findings";
 export type { ExchangeType, QueueType } from "../topology/model";
 export type { Engine } from "../topology/plan-delayed-exchange";
 export type { Overflow } from "../topology/plan-plain";

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { compilePattern } from "../topology/effective";
-import { type Rule, RULES } from "../topology/findings";
+import { type Rule, RULES } from "../topology/lint/findings";
 import type { ExchangeType, QueueType } from "../topology/model";
 import { exactPattern } from "../topology/names";
 import {

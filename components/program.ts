@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { lint } from "../topology/lint";
+import { lint } from "../topology/lint/program";
 import type { Problem } from "../topology/model";
 import { groupBy } from "../topology/objects";
 import { lintRights } from "../topology/permissions";

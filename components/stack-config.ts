@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import * as z from "zod";
 import { formatDuration } from "../topology/duration";
+import { PROVIDER_SETTINGS } from "./broker-access";
 import { port } from "./broker-container-args";
 import type { Duration } from "./handles";
 import { parseArgs } from "./parse-args";
@@ -38,7 +39,7 @@ const KINDS: Readonly<Record<keyof ConfigTypes, z.ZodType>> = {
 
 /** Pulumi hands these on unread, so a misspelt one would be ignored. */
 const BROKER_KEYS = {
-  rabbitmq: ["endpoint", "username", "password", "insecure", "cacertFile", "clientcertFile", "clientkeyFile", "proxy"],
+  rabbitmq: PROVIDER_SETTINGS,
   "rabbitmq-delay": ["amqpEndpoint"],
 };
 

@@ -3,7 +3,7 @@ import * as z from "zod";
 import type { Target } from "../topology/model";
 import { DEFAULT_NAMESPACE } from "../topology/names";
 import { planExchange, planPolicy, planQueue } from "../topology/plan-plain";
-import { brokerAccess, type BrokerArgs, REQUIRED_SETTINGS } from "./broker-access";
+import { brokerAccess, type BrokerArgs, PROVIDER_SETTINGS, REQUIRED_SETTINGS } from "./broker-access";
 import { DeferredComponent } from "./deferred-component";
 import { Draft, shortName } from "./draft";
 import type { Grantee } from "./grants";
@@ -44,15 +44,7 @@ export interface VirtualHostArgs {
   readonly forceDestroy?: boolean;
 }
 
-const BROKER_KEYS = [
-  ...REQUIRED_SETTINGS,
-  "amqpEndpoint",
-  "insecure",
-  "cacertFile",
-  "clientcertFile",
-  "clientkeyFile",
-  "proxy",
-];
+const BROKER_KEYS = [...PROVIDER_SETTINGS, "amqpEndpoint"];
 
 const schema = z.strictObject({
   name: schemas.vhostName,

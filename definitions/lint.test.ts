@@ -1,6 +1,6 @@
 import fc from "fast-check";
-import { RULES } from "../topology/findings";
-import { lint as lintProgram } from "../topology/lint";
+import { RULES } from "../topology/lint/findings";
+import { lint as lintProgram } from "../topology/lint/program";
 import { wholeTopology } from "../topology/objects";
 import * as programs from "../topology/programs.testkit";
 import {

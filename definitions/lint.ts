@@ -1,6 +1,6 @@
-import { type Finding, LEVELS, type Silence, unsilenced } from "../topology/findings";
+import { type Finding, LEVELS, type Silence, unsilenced } from "../topology/lint/findings";
 import { printable } from "../topology/printable";
-import { applyRules } from "../topology/rules";
+import { applyRules } from "../topology/lint/rules";
 import { DefinitionsError } from "./error";
 import type { Definitions, VhostDefinitions } from "./read";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { RULES } from "../topology/findings";
+import { RULES } from "../topology/lint/findings";
 
 /** The shape of a definitions file. Unknown keys are kept, and what the broker defaults is filled in. */
 

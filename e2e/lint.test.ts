@@ -15,7 +15,7 @@ import { lintDefinitions } from "../definitions/lint";
 import { definitionsOf } from "../definitions/read";
 import { Router } from "../topology/routing";
 import "../topology/seed.testkit";
-import { Survey } from "../topology/survey";
+import { Survey } from "../topology/lint/survey";
 import { App } from "./support/app";
 import { Admin, sharedBroker, uniqueName } from "./support/broker";
 import { ROOT, useStacks } from "./support/stack";

@@ -1,4 +1,5 @@
 import type { LiveVhost } from "../broker/live-vhost";
+import { BUILT_IN_EXCHANGES } from "../topology/declared";
 import { compare } from "../topology/drift";
 import {
   type BrokerObject,
@@ -18,9 +19,6 @@ import {
   wholeTopology,
 } from "../topology/objects";
 import { Refusal } from "./refusal";
-
-/** Every vhost is created with these. */
-const BUILT_IN_EXCHANGES = ["amq.direct", "amq.fanout", "amq.headers", "amq.match", "amq.topic"];
 
 export interface Preflight {
   readonly manifest: Manifest;
@@ -75,7 +73,7 @@ function missingReferences({ kind, topology }: Component, exists: (key: string) 
   if (kind === "VirtualHost") return [];
   const missing = objectsOf(topology)
     .flatMap(referencesOf)
-    .filter((end) => !exists(keyOf(end)) && !(end.kind === "exchange" && BUILT_IN_EXCHANGES.includes(end.name)));
+    .filter((end) => !exists(keyOf(end)) && !(end.kind === "exchange" && BUILT_IN_EXCHANGES.has(end.name)));
   return [...new Set(missing.map(describe))].map(
     (end) =>
       `${end} would not exist: check the name, declare it on the VirtualHost, or add dependsOn if another resource creates it`,

@@ -13,7 +13,7 @@ import {
   wholeTopology,
 } from "../topology/objects";
 import { withRemnants } from "../topology/remnants";
-import { ownAndRetiredQueues, retiredQueues } from "../topology/retired";
+import { queuesOf, retiredQueues } from "../topology/retired";
 import { about, type Counter, type Edit, type Effect, effectOf } from "./effects";
 import { type Options, optionsOf } from "./options";
 
@@ -63,11 +63,6 @@ export function changesOf(deployed: Manifest | undefined, pending: Manifest | un
     return old ? [removal(old.component, counter(old.component))] : [];
   });
   return [...changes, ...movedSources([...olds.values()], [...news.values()])];
-}
-
-/** A component's planned queues and its retired ones. The probe sink holds nobody's messages. */
-export function queuesOf(component: Component, live: Topology): Queue[] {
-  return ownAndRetiredQueues(component, live).filter(({ role }) => role !== "probes");
 }
 
 interface Described {

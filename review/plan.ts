@@ -1,12 +1,14 @@
 import { messagesIn, readDepth } from "../broker/depth";
 import { LiveVhost } from "../broker/live-vhost";
 import { BrokerError, type Connection } from "../broker/management";
-import { type StackLocation, withFilesIn } from "../guards/deployed-stack";
+import { withFilesIn } from "../guards/deployed-stack";
+import type { StackLocation } from "../guards/pulumi-cli";
 import { counted, type Objection } from "../guards/refusal";
 import { type Guarded, readManifest } from "../guards/state";
 import type { Component, Manifest, Topology } from "../topology/model";
 import { describe, indexByKey, keyOf, label, topologyOf } from "../topology/objects";
-import { type Change, changesOf, queuesOf } from "./changes";
+import { queuesOf } from "../topology/retired";
+import { type Change, changesOf } from "./changes";
 import { type Preview, runPreview } from "./preview";
 import { readStoredVhosts, type StoredVhost } from "./stack-state";
 import { judge, type Update } from "./verdict";

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { type AddressInfo, createServer } from "node:net";
 import { json } from "node:stream/consumers";
 import { stripVTControlCharacters } from "node:util";
-import { searchPath, type StackLocation } from "../guards/deployed-stack";
+import { searchPath, type StackLocation } from "../guards/pulumi-cli";
 import { type PendingReport, type PendingVhost, PLAN_LISTENER_VARIABLE } from "../guards/pending-report";
 
 export interface Step {

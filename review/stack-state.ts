@@ -1,4 +1,4 @@
-import { pulumi, type StackLocation } from "../guards/deployed-stack";
+import { pulumi, type StackLocation } from "../guards/pulumi-cli";
 import { AFTER_GUARD_TYPE, BEFORE_GUARD_TYPE, type Guarded, readManifest } from "../guards/state";
 import { groupBy } from "../topology/objects";
 

@@ -1,5 +1,5 @@
 import { readDefinitions } from "../definitions/read";
-import type { StackLocation } from "../guards/deployed-stack";
+import type { StackLocation } from "../guards/pulumi-cli";
 import { readManifest } from "../guards/state";
 import { objectsOf, topologyOf, wholeTopology } from "../topology/objects";
 import { recognise } from "../topology/recognise";

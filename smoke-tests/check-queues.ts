@@ -1,6 +1,6 @@
 import { countStuck, estimateDepth, messagesIn, readSample, STATISTICS_LAG_MS } from "../broker/depth";
 import { poll } from "../broker/poll";
-import { retiredQueues } from "../topology/retired";
+import { queuesOf } from "../topology/retired";
 import type { Component, Queue } from "../topology/model";
 import { describe, keyOf } from "../topology/objects";
 import { failed, type Finding, warning } from "./check";
@@ -9,11 +9,9 @@ import type { Inspection } from "./inspection";
 
 /** Looks at what is in a component's queues, and at who consumes them. */
 export async function checkQueues(component: Component, inspection: Inspection): Promise<Finding[]> {
-  const retired = retiredQueues(component, inspection.live);
-  const queues = [...component.topology.queues, ...retired].filter(
-    (queue) => queue.role !== "probes" && inspection.found.has(keyOf(queue)),
-  );
-  return (await Promise.all(queues.map((queue) => checkQueue(queue, retired.includes(queue), inspection)))).flat();
+  const queues = queuesOf(component, inspection.live).filter((queue) => inspection.found.has(keyOf(queue)));
+  const isRetired = (queue: Queue): boolean => !inspection.planned.has(keyOf(queue));
+  return (await Promise.all(queues.map((queue) => checkQueue(queue, isRetired(queue), inspection)))).flat();
 }
 
 async function checkQueue(queue: Queue, isRetired: boolean, inspection: Inspection): Promise<Finding[]> {
@@ -28,7 +26,7 @@ async function checkQueue(queue: Queue, isRetired: boolean, inspection: Inspecti
   if (queue.role === "parked" && messagesIn(depth) > 0) {
     findings.push(
       warning(
-        `${describe(queue)} holds ${messagesIn(depth)} parked: fix their route or x-delay, then publish them again`,
+        `${describe(queue)} holds ${messagesIn(depth)} parked: see why with "rabbitmq-delay peek", fix that, and replay them`,
       ),
     );
   }

@@ -2,7 +2,7 @@ import { compare } from "../topology/drift";
 import { QUEUE_SETTINGS, type QueueSetting } from "../topology/effective";
 import { type Component, type Exchange, PLUGIN_EXCHANGE_TYPE, type Queue } from "../topology/model";
 import { describe, destinationOf, indexByKey, keyOf, objectsOf, referencesOf, settingsText } from "../topology/objects";
-import { ownAndRetiredQueues } from "../topology/retired";
+import { queuesOf } from "../topology/retired";
 import { failed, type Finding, warning } from "./check";
 import type { Inspection } from "./inspection";
 
@@ -28,7 +28,7 @@ export function checkWiring(component: Component, inspection: Inspection): Findi
       failed(`${describe(pair.planned)} is ${settingsText(pair.live)}, not ${settingsText(pair.planned)}: ${REPAIR}`),
     ),
     ...foreignBindings(component, inspection),
-    ...ownAndRetiredQueues(component, live).flatMap((queue) => changedSettings(queue, inspection)),
+    ...queuesOf(component, live).flatMap((queue) => changedSettings(queue, inspection)),
     ...topology.exchanges.flatMap((exchange) => changedAlternate(exchange, inspection)),
   ];
 }
@@ -37,7 +37,7 @@ function foreignBindings(component: Component, { live, planned }: Inspection): F
   const { exchanges } = component.topology;
   const internal = indexByKey(exchanges.filter(({ role }) => role));
   const pastTheEntry = indexByKey(
-    [...exchanges, ...ownAndRetiredQueues(component, live)].filter(({ role }) => role === "gate" || role === "wait"),
+    [...exchanges, ...queuesOf(component, live)].filter(({ role }) => role === "gate" || role === "wait"),
   );
   return live.bindings
     .filter((binding) => !planned.has(keyOf(binding)))
@@ -51,7 +51,7 @@ function foreignBindings(component: Component, { live, planned }: Inspection): F
 
 function changedSettings(queue: Queue, { found, liveRouter, plannedRouter }: Inspection): Finding[] {
   const liveQueue = found.get(keyOf(queue));
-  if (liveQueue?.kind !== "queue" || queue.role === "probes") return [];
+  if (liveQueue?.kind !== "queue") return [];
   const wanted = plannedRouter.policies.settingsOf(queue);
   const actual = liveRouter.policies.settingsOf(liveQueue);
   const governing = liveRouter.policies.governing(liveQueue);

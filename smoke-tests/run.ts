@@ -1,4 +1,5 @@
-import { forEachDeployedVhost, type StackLocation } from "../guards/deployed-stack";
+import { forEachDeployedVhost } from "../guards/deployed-stack";
+import type { StackLocation } from "../guards/pulumi-cli";
 import type { LiveVhost } from "../broker/live-vhost";
 import { readDuration } from "../topology/duration";
 import type { Component, Manifest } from "../topology/model";

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { readIfPresent } from "./files";
 
 /** The name in the Pulumi.yaml of `dir`, or of the nearest folder above it. */
-export function projectName(dir: string): string | undefined {
+function projectName(dir: string): string | undefined {
   const text = readIfPresent(join(dir, "Pulumi.yaml")) ?? readIfPresent(join(dir, "Pulumi.yml"));
   if (text !== undefined) return /^name:\s*["']?([\w.-]+)/m.exec(text)?.[1];
   return dirname(dir) === dir ? undefined : projectName(dirname(dir));

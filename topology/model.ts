@@ -1,6 +1,6 @@
 /** A topology as plain data. It is stored in Pulumi state, so a change to these shapes needs a new `format`. */
 
-import type { Rule } from "./findings";
+import type { Rule } from "./lint/findings";
 
 export type Table = Readonly<Record<string, string | number | boolean>>;
 export type QueueType = "quorum" | "classic";

@@ -5,15 +5,13 @@ import type { Overflow } from "./plan-plain";
 import { planRetry } from "./plan-retry";
 import {
   catchProbes,
+  DEFAULT_DELIVERY_LIMIT,
   ENDLESS_DELIVERIES,
   type LengthLimits,
   lengthLimits,
   planQueueSettings,
   planSources,
 } from "./shapes";
-
-/** RabbitMQ 4's own default. Stating it makes 3.13, which has none, behave the same. */
-const DEFAULT_DELIVERY_LIMIT = 20;
 
 export interface PairSpec extends LengthLimits {
   readonly from: readonly Source[];

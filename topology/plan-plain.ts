@@ -1,4 +1,4 @@
-import type { Rule } from "./findings";
+import type { Rule } from "./lint/findings";
 import type { Component, ExchangeType, QueueType, Source, Table } from "./model";
 import { exchange, table, topologyOf } from "./objects";
 import { type LengthLimits, lengthLimits, planSources } from "./shapes";

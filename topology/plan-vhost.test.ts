@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { retiredQueues } from "./retired";
 import { whatLeaves } from "./leaving";
-import { lint } from "./lint";
+import { lint } from "./lint/program";
 import { PROBE_HEADERS, PROBE_KEY } from "./names";
 import { keyOf, objectsOf, settingsText, topologyOf, wholeTopology } from "./objects";
 import { delayed, exchange, history, pair, randomVhost, tier, toExchange, vhostOf } from "./programs.testkit";

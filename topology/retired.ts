@@ -16,8 +16,9 @@ export function retiredQueues(component: Component, live: Topology): Queue[] {
     .map((queue) => ({ ...queue, role: "wait" }));
 }
 
-export function ownAndRetiredQueues(component: Component, live: Topology): Queue[] {
-  return [...component.topology.queues, ...retiredQueues(component, live)];
+/** The queues that can hold a component's messages, retired ones too. */
+export function queuesOf(component: Component, live: Topology): Queue[] {
+  return [...component.topology.queues.filter(({ role }) => role !== "probes"), ...retiredQueues(component, live)];
 }
 
 export function delayOf(queue: Queue): number {

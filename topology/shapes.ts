@@ -5,6 +5,9 @@ import { binding, exchange, table } from "./objects";
 /** One policy applies to an object, the highest. Ours sit above any that people write by hand. */
 export const SHIELD_PRIORITY = 1_000_000;
 
+/** RabbitMQ 4's own. A pair states it, so that 3.13, which has none, behaves the same. */
+export const DEFAULT_DELIVERY_LIMIT = 20;
+
 /** Each look at a message counts as a delivery. RabbitMQ 4 allows 20 by default, and 3.13 breaks on -1. */
 export const ENDLESS_DELIVERIES = 1_000_000;
 

@@ -61,9 +61,7 @@ export class Stack {
       stack.dir = dir;
       describeProject(dir);
     }
-    // Writing the whole state after every step is most of the engine's work, and matters only to an update
-    // that is killed. Those go through a tripwire's endpoint.
-    if (!endpoint) Object.assign(stack.toolchain.env, { PULUMI_EXPERIMENTAL: "true", PULUMI_SKIP_CHECKPOINTS: "true" });
+    stack.checkpointEachStep(false);
     await stack.must("stack", "init");
     await stack.must(
       ...["config", "set-all", "--secret", `rabbitmq:password=${login.password}`],
@@ -81,6 +79,11 @@ export class Stack {
     symlinkSync(ROOT, join(dir, "node_modules/pulumi-rabbitmq-delay"));
     describeProject(dir);
     return dir;
+  }
+
+  /** That is most of the engine's work, and it matters only to an update that is killed. */
+  checkpointEachStep(on: boolean) {
+    Object.assign(this.toolchain.env, { PULUMI_EXPERIMENTAL: String(!on), PULUMI_SKIP_CHECKPOINTS: String(!on) });
   }
 
   writeFile(name: string, text: string) {

@@ -51,7 +51,9 @@ export class Tripwire {
       this.#fired = true;
       killTree(stack.pid!);
     };
+    stack.checkpointEachStep(true);
     const { output } = await stack.tryUp(program);
+    stack.checkpointEachStep(false);
     this.#waiting.clear();
     if (!this.#fired)
       throw new Error(`the update ended after only these writes:\n${this.writes.join("\n")}\n${output}`);

@@ -1,11 +1,10 @@
 import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join, resolve } from "node:path";
 import { advancedConfig, BEST_SETTINGS, type BrokerSettings } from "../../broker/settings";
+import { PLUGIN as DELAY_PLUGIN } from "../../guards/plugin-archive";
 import { writeAtomically } from "../files";
 import type { Identity } from "./identity";
 import type { Server } from "./server";
-
-const DELAY_PLUGIN = "rabbitmq_delayed_message_exchange";
 
 export interface BrokerOptions {
   /** How often queues report their depth to the HTTP API, which adds up to a second. Defaults to RabbitMQ's 5 seconds. */

@@ -1,10 +1,10 @@
 import { errorIf, type Finding, finding, pedantic } from "./findings";
 import { type Flow, type Passage, remembered } from "./flow";
 import { CORE_EXCHANGE_TYPES } from "./known-settings";
-import { PLUGIN_EXCHANGE_TYPE } from "./model";
-import { describe } from "./objects";
+import { PLUGIN_EXCHANGE_TYPE } from "../model";
+import { describe } from "../objects";
 import type { Purpose } from "./queue-purpose";
-import { ANY } from "./routing";
+import { ANY } from "../routing";
 import { policyBehind, type QueueFacts, type Survey } from "./survey";
 
 const MAX_LISTED_KEYS = 3;

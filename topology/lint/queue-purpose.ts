@@ -1,5 +1,5 @@
 import { type Flow, remembered } from "./flow";
-import { names } from "./names";
+import { names } from "../names";
 import type { QueueFacts, Survey } from "./survey";
 
 /**

@@ -1,6 +1,6 @@
-import type { Component, Exchange, Manifest, Problem, Queue } from "./model";
-import { byteLength, MAX_NAME_BYTES } from "./names";
-import { describe, keyOf, label, objectsOf } from "./objects";
+import type { Component, Exchange, Manifest, Problem, Queue } from "../model";
+import { byteLength, MAX_NAME_BYTES } from "../names";
+import { describe, keyOf, label, objectsOf } from "../objects";
 
 /** Checks the names that components derive, too. One line of each kind is enough to fix a component's name. */
 export function lintNames({ components, namespace }: Manifest): Problem[] {

@@ -1,10 +1,10 @@
 import { type Finding, type Rule, unsilenced } from "./findings";
-import { lintNames } from "./lint-names";
-import { lintPolicies } from "./lint-policies";
-import type { Component, Exchange, Manifest, Problem, Source } from "./model";
-import { indexByKey, keyOf, label, wholeTopology } from "./objects";
-import { printable } from "./printable";
-import { routingTypeOf } from "./routing";
+import { lintNames } from "./program-names";
+import { lintPolicies } from "./program-policies";
+import type { Component, Exchange, Manifest, Problem, Source } from "../model";
+import { indexByKey, keyOf, label, wholeTopology } from "../objects";
+import { printable } from "../printable";
+import { routingTypeOf } from "../routing";
 import { applyRules } from "./rules";
 
 export interface Complaint extends Problem {

@@ -1,6 +1,6 @@
-import { formatDuration } from "./duration";
+import { formatDuration } from "../duration";
 import { errorIf, type Finding, finding, pedantic } from "./findings";
-import { describe } from "./objects";
+import { describe } from "../objects";
 import { isNamedDead, isNamedWaiting, isSurelyNamedWaiting, type Purpose } from "./queue-purpose";
 import { isAtLeast, numberOf, policyBehind, type QueueFacts, type Subject } from "./survey";
 

@@ -1,7 +1,7 @@
-import { isApplicable, QUEUE_SETTINGS, resolve, type Settings, unsupportedKey } from "./effective";
+import { isApplicable, QUEUE_SETTINGS, resolve, type Settings, unsupportedKey } from "../effective";
 import { errorIf, type Finding, finding } from "./findings";
-import type { Exchange, Policy } from "./model";
-import { canonical, describe } from "./objects";
+import type { Exchange, Policy } from "../model";
+import { canonical, describe } from "../objects";
 import type { QueueFacts, Survey } from "./survey";
 
 /** One policy applies to an object, and the others add nothing to it. */

@@ -1,7 +1,7 @@
 import { errorIf, type Finding, finding } from "./findings";
 import { EXCHANGE_ARGUMENTS, QUEUE_ARGUMENTS, speller } from "./known-settings";
-import { type Exchange, PLUGIN_EXCHANGE_TYPE, type Queue } from "./model";
-import { describe } from "./objects";
+import { type Exchange, PLUGIN_EXCHANGE_TYPE, type Queue } from "../model";
+import { describe } from "../objects";
 import type { QueueFacts } from "./survey";
 
 /** The broker accepts any argument, and does nothing with one that it doesn't know. */

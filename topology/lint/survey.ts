@@ -4,11 +4,11 @@ import {
   type DeclaredPolicy,
   type DeclaredQueue,
   type DeclaredTopology,
-} from "./declared";
-import { type QueueSetting, queueTypeOf, type Settings } from "./effective";
-import type { Policy } from "./model";
-import { Router } from "./routing";
-import { SHIELD_PRIORITY } from "./shapes";
+} from "../declared";
+import { type QueueSetting, queueTypeOf, type Settings } from "../effective";
+import type { Policy } from "../model";
+import { Router } from "../routing";
+import { DEFAULT_DELIVERY_LIMIT, SHIELD_PRIORITY } from "../shapes";
 
 /** One vhost to lint. */
 export interface Subject {
@@ -25,8 +25,6 @@ export function isAtLeast({ version }: Subject, major: number, minor = 0): boole
   const [, ownMajor, ownMinor] = /^\D*([1-9]\d*)\.(\d+)/.exec(version ?? "") ?? [];
   return ownMajor === undefined ? undefined : (Number(ownMajor) - major || Number(ownMinor) - minor) >= 0;
 }
-
-const DEFAULT_DELIVERY_LIMIT = 20;
 
 /** A queue as the broker runs it. */
 export interface QueueFacts {

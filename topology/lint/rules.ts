@@ -1,8 +1,8 @@
 import { type Finding, finding, LEVELS } from "./findings";
 import { Flow } from "./flow";
-import { PLUGIN_EXCHANGE_TYPE } from "./model";
-import { names } from "./names";
-import { patternOf } from "./policy-index";
+import { PLUGIN_EXCHANGE_TYPE } from "../model";
+import { names } from "../names";
+import { patternOf } from "../policy-index";
 import { purposesOf } from "./queue-purpose";
 import { cycles } from "./rule-cycles";
 import { bindingMistakes, exchangeMistakes } from "./rule-exchanges";

@@ -1,6 +1,6 @@
 import { errorIf, type Finding, finding } from "./findings";
 import { type Flow, type Passage, type Reason, remembered, type Stay } from "./flow";
-import { describe } from "./objects";
+import { describe } from "../objects";
 import { policyBehind, type QueueFacts, type Survey } from "./survey";
 
 /** The broker drops a dead letter that returns to a queue it has left, unless it was rejected on the way. */

@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { MAX_TTL_MS } from "./duration";
+import { MAX_TTL_MS } from "../duration";
 
 /** What RabbitMQ 3.7 to 4.3 and their bundled plugins accept. */
 
