@@ -87,9 +87,7 @@ export class Rig {
   }
 
   async describe(): Promise<{ version: string; hasPlugin: boolean }> {
-    const ask = (): Promise<Overview> => this.api.get("overview");
-    // Just after a boot, RabbitMQ 4.2 answers this with a 500.
-    const overview = (await poll(() => ask().catch(() => undefined), Boolean, 10_000)) ?? (await ask());
+    const overview = await this.api.get<Overview>("overview");
     return {
       version: overview.rabbitmq_version,
       hasPlugin: overview.exchange_types.some(({ name }) => name === PLUGIN_EXCHANGE_TYPE),

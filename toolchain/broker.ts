@@ -104,7 +104,8 @@ async function comesUp(dir: string, broker: LocalBroker, signal?: AbortSignal): 
   while (isAlive(dir) && Date.now() < deadline) {
     signal?.throwIfAborted();
     try {
-      await management.get("whoami", 5000);
+      // The last to answer: just after a boot, RabbitMQ 4.2 gives a 500 here.
+      await management.get("overview", 5000);
       await (await connect(broker.amqpUrl, { timeout: 5000 })).close();
       return true;
     } catch {
