@@ -8,7 +8,6 @@ import { round } from "./statistics";
 import { type Faults, type Lateness, Tally } from "./tally";
 
 const PREFETCH = 1000;
-const ACK_EVERY = 100;
 /** What has not come when the queue has been silent for this long is lost. */
 const SILENCE_MS = 30_000;
 /** How long to listen for copies after the last message. A later one counts against the route's next run. */
@@ -75,7 +74,6 @@ async function measure(rig: Rig, load: Load, publisher: ConfirmChannel, consumer
   const after = cpuMicros(rig);
 
   await sleep(LINGER_MS);
-  consumer.ackAll();
   await consumer.close();
   return {
     perSecond: round((tally.arrived * 1000) / Math.max(1, tally.lastArrivalAt - clockStart)),
@@ -88,7 +86,6 @@ async function measure(rig: Rig, load: Load, publisher: ConfirmChannel, consumer
 }
 
 async function consume(channel: Channel, { shape }: Route, tally: Tally, firstNumber: number): Promise<void> {
-  let accepted = 0;
   await channel.prefetch(PREFETCH);
   await channel.consume(outputOf(shape), (message) => {
     if (!message) return;
@@ -98,7 +95,7 @@ async function consume(channel: Channel, { shape }: Route, tally: Tally, firstNu
       return channel.reject(message, false);
     }
     tally.arrive(index, Date.now());
-    if (++accepted % ACK_EVERY === 0) channel.ack(message, true);
+    channel.ack(message);
   });
 }
 

@@ -41,7 +41,7 @@ export const RATIOS = {
 } as const satisfies Record<string, readonly [TrialName, TrialName]>;
 
 export function trials(mix: Mix): Record<TrialName, Trial> {
-  const [oneDelay, mixed, headers] = [{ count: 40_000 }, { count: 20_000 }, { count: 10_000 }];
+  const [oneDelay, mixed, headers] = [{ count: 100_000 }, { count: 20_000 }, { count: 10_000 }];
   const burst = { route: expiring, count: 50_000, allDueAtOnce: true } as const;
   const base = {
     plain: { label: "Plain queue, no delay", route: fixed("plain", 0), ...oneDelay },
