@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { managementBase } from "../broker/address";
+import { writeStored } from "../guards/state";
 import type { BrokerObject, Component, Manifest } from "../topology/model";
 import { indexByKey, keyOf, label, objectsOf, referencesOf, wholeTopology } from "../topology/objects";
 import { creationOrder } from "../topology/order";
@@ -22,7 +23,7 @@ export function deploy(draft: Draft, manifest: Manifest): Guard[] {
   const parent = new pulumi.ComponentResource(`${TOKEN_PREFIX}Topology`, urnSafe(vhost));
   const inputs = {
     // No secret, but the resources show the same edit, and every diff would print all of this twice.
-    manifest: pulumi.secret(JSON.stringify(manifest)),
+    manifest: pulumi.secret(writeStored(manifest)),
     connection: pulumi.secret(broker),
     usesStackConfig: draft.access.usesStackConfig,
   };
@@ -31,7 +32,7 @@ export function deploy(draft: Draft, manifest: Manifest): Guard[] {
     .map(label);
   reportPending({ manifest, dependentComponents, waitsForBroker: dependsOn !== undefined }, broker);
   const { grants } = draft;
-  const grantInputs = { ...inputs, manifest: JSON.stringify({ ...manifest, components: [] }), users: grantees(grants) };
+  const grantInputs = { ...inputs, manifest: writeStored({ ...manifest, components: [] }), users: grantees(grants) };
   const grantGuards =
     grants.length > 0 ? [new Guard("grants", urnSafe(vhost), grantInputs, { parent, dependsOn })] : [];
   // A refused grant then changes nothing. But a user that another resource creates may itself wait for the topology.

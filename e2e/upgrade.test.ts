@@ -1,5 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { gunzipSync, gzipSync } from "node:zlib";
 import { ROOT, type Stack, succeeded, useStacks } from "./support/stack";
 
 const createStack = useStacks();
@@ -26,6 +27,12 @@ async function scenarios(release: string, config: Record<string, string>) {
 /** What differs from one test broker to the next. */
 const placeholders = ({ broker }: Stack) =>
   Object.entries({ "{endpoint}": broker.managementUrl, "{password}": broker.password });
+
+/** As another build of zlib might have stored the guards' state. */
+const recompressed = (state: string) =>
+  state.replace(/H4sI[\w+/=]+/g, (text) =>
+    gzipSync(gunzipSync(Buffer.from(text, "base64")), { level: 1 }).toString("base64"),
+  );
 
 const oneToALine = (items: object[]) => `[\n${items.map((item) => JSON.stringify(item)).join(",\n")}\n]`;
 
@@ -63,7 +70,10 @@ if (recording) {
     await stack.admin.createVhost();
     await stack.admin.api.post(stack.admin.path("definitions"), JSON.parse(read("definitions.json")));
     const resources = JSON.parse(
-      placeholders(stack).reduce((text, [name, value]) => text.replaceAll(name, value), read("resources.json")),
+      placeholders(stack).reduce(
+        (text, [name, value]) => text.replaceAll(name, value),
+        recompressed(read("resources.json")),
+      ),
     );
     const salt = /^encryptionsalt: (.*)$/m.exec(readFileSync(join(stack.dir, "Pulumi.test.yaml"), "utf8"))![1];
     const deployment = { resources, secrets_providers: { type: "passphrase", state: { salt } } };

@@ -38,6 +38,7 @@ export async function needsUpdate<Inputs extends GuardInputs>(
   news: Inputs,
   askBroker: (vhost: LiveVhost, manifest: Manifest) => Promise<boolean>,
 ): Promise<{ changes: boolean }> {
-  const changed = Object.entries(news).some(([key, value]) => !isDeepStrictEqual(value, olds[key as keyof Inputs]));
+  const [was, is] = [olds, news].map((inputs) => ({ ...inputs, manifest: readManifest(inputs.manifest) }));
+  const changed = (Object.keys(news) as (keyof Inputs)[]).some((key) => !isDeepStrictEqual(is?.[key], was?.[key]));
   return { changes: changed || (await withBroker(news, askBroker).catch(() => true)) };
 }

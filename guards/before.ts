@@ -6,7 +6,7 @@ import { surveyUpdate } from "./checks";
 import { readLedger } from "./ledger";
 import { prepare } from "./prepare";
 import { removeEmpty, requireEmpty } from "./refusal";
-import type { BeforeInputs, Guarded } from "./state";
+import { type BeforeInputs, type Guarded, writeStored } from "./state";
 import { tearDown } from "./teardown";
 
 /** Everything in a vhost depends on this guard, so it can refuse an update ahead of any write. */
@@ -32,6 +32,6 @@ function begin(olds: Guarded | undefined, news: BeforeInputs): Promise<{ id: str
     for (const check of checks) await check();
     await removeEmpty(vhost, replaced);
     if (live) await prepare(vhost, manifest, former);
-    return { id: manifest.vhost, outs: { ...news, ledger: JSON.stringify(ledger) } };
+    return { id: manifest.vhost, outs: { ...news, ledger: writeStored(ledger) } };
   });
 }

@@ -2,6 +2,7 @@ import { whatLeaves } from "../topology/leaving";
 import { wholeTopology } from "../topology/objects";
 import { queue, tier, vhostOf } from "../topology/programs.testkit";
 import { advance, EMPTY_LEDGER, readLedger, supersededSince } from "./ledger";
+import { writeStored } from "./state";
 
 const through = (...manifests) =>
   manifests.slice(1).reduce((ledger, next, index) => advance(ledger, manifests[index], next), EMPTY_LEDGER);
@@ -39,5 +40,5 @@ test("the ledger doesn't grow for ever", () => {
 });
 
 test("a ledger of a later format is refused", () => {
-  expect(() => readLedger(JSON.stringify({ ...EMPTY_LEDGER, format: 2 }))).toThrow("upgrade the package");
+  expect(() => readLedger(writeStored({ ...EMPTY_LEDGER, format: 2 }))).toThrow("upgrade the package");
 });

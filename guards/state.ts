@@ -1,3 +1,4 @@
+import { gunzipSync, gzipSync } from "node:zlib";
 import type { Connection } from "../broker/management";
 import type { Component, Manifest } from "../topology/model";
 
@@ -8,7 +9,7 @@ export const AFTER_GUARD_TYPE = "pulumi-nodejs:dynamic/rabbitmq-delay:After";
 export const GRANTS_GUARD_TYPE = "pulumi-nodejs:dynamic/rabbitmq-delay:Grants";
 
 export interface GuardInputs {
-  /** A Manifest as JSON. */
+  /** A Manifest, from `writeStored`. */
   readonly manifest: string;
   readonly connection: Connection;
   readonly usesStackConfig: boolean;
@@ -20,7 +21,7 @@ export interface BeforeInputs extends GuardInputs {
 }
 
 export interface Guarded extends GuardInputs {
-  /** A Ledger as JSON. Before writes it and After reads it. */
+  /** A Ledger, from `writeStored`. Before writes it and After reads it. */
   readonly ledger: string;
 }
 
@@ -36,10 +37,15 @@ export interface Ledger {
   readonly superseded: readonly { readonly revision: number; readonly components: readonly Component[] }[];
 }
 
+/** Compressed, because Pulumi writes the whole state again after each resource. The bytes vary with zlib's build. */
+export function writeStored(stored: Manifest | Ledger): string {
+  return gzipSync(JSON.stringify(stored)).toString("base64");
+}
+
 export const readManifest = (text: string): Manifest => readStored(text);
 
 export function readStored<T extends { readonly format: 1 }>(text: string): T {
-  const stored = JSON.parse(text) as T;
+  const stored = JSON.parse(gunzipSync(Buffer.from(text, "base64")).toString()) as T;
   if (stored.format !== 1)
     throw new Error("this stack was deployed by a newer pulumi-rabbitmq-delay: upgrade the package");
   return stored;

@@ -3,7 +3,7 @@ import { BrokerError } from "../broker/management";
 import { surveyUpdate } from "../guards/checks";
 import { readLedger, supersededSince } from "../guards/ledger";
 import { type Objection, Refusal, requireSeenEmpty } from "../guards/refusal";
-import { type Guarded, readManifest } from "../guards/state";
+import { type Guarded, readManifest, writeStored } from "../guards/state";
 import { allLeaves } from "../guards/teardown";
 import { whatLeaves } from "../topology/leaving";
 import { keyOf } from "../topology/objects";
@@ -58,7 +58,7 @@ async function checksOf(
       return [() => requireSeenEmpty(vhost, holders)];
     });
   }
-  const news = { ...pending, manifest: JSON.stringify(pending.manifest) };
+  const news = { ...pending, manifest: writeStored(pending.manifest) };
   const { checks, replaced, ledger } = await surveyUpdate(vhost, before, news, requireSeenEmpty);
   // The After guard also removes what updates that never finished have left behind.
   const former = [
@@ -74,15 +74,19 @@ function identity({ loss, text }: Objection): string {
 }
 
 function withoutForce(update: Update): Update {
-  const strip = (text: string): string =>
-    JSON.stringify(JSON.parse(text), (key, value: unknown) => (key === "forceDestroy" ? false : value));
+  const strip = <T>(stored: T): T =>
+    JSON.parse(JSON.stringify(stored), (key, value: unknown) => (key === "forceDestroy" ? false : value)) as T;
   const stripped = (guard?: Guarded): Guarded | undefined =>
-    guard && { ...guard, manifest: strip(guard.manifest), ledger: strip(guard.ledger) };
+    guard && {
+      ...guard,
+      manifest: writeStored(strip(readManifest(guard.manifest))),
+      ledger: writeStored(strip(readLedger(guard.ledger))),
+    };
   const { before, after, pending } = update;
   return {
     ...update,
     before: stripped(before),
     after: stripped(after),
-    pending: pending && { ...pending, manifest: readManifest(strip(JSON.stringify(pending.manifest))) },
+    pending: pending && { ...pending, manifest: strip(pending.manifest) },
   };
 }
