@@ -15,22 +15,43 @@ test.each(["components", "client"])("the types that %s/ exports are as reported"
     configObject: {
       projectFolder: ROOT,
       mainEntryPointFilePath: join(ROOT, "dist", folder, "index.d.ts"),
-      compiler: { overrideTsconfig: { compilerOptions: { module: "node16", strict: true, skipLibCheck: true, types: ["node"] }, files: [`dist/${folder}/index.d.ts`] } },
-      apiReport: { enabled: true, reportFileName: "report", reportFolder: out, reportTempFolder: out, includeForgottenExports: true },
+      compiler: {
+        overrideTsconfig: {
+          compilerOptions: { module: "node16", strict: true, skipLibCheck: true, types: ["node"] },
+          files: [`dist/${folder}/index.d.ts`],
+        },
+      },
+      apiReport: {
+        enabled: true,
+        reportFileName: "report",
+        reportFolder: out,
+        reportTempFolder: out,
+        includeForgottenExports: true,
+      },
       newlineKind: "lf",
     },
   });
 
-  const { errorCount } = Extractor.invoke(config, { localBuild: true, messageCallback: (message) => (message.handled = true) });
+  const { errorCount } = Extractor.invoke(config, {
+    localBuild: true,
+    messageCallback: (message) => (message.handled = true),
+  });
 
   expect(errorCount).toBe(0);
-  const declarations = readFileSync(join(out, "report.api.md"), "utf8").split("\n").filter((line) => !/^(\s*\/\/|#|>|```|$)/.test(line));
+  const declarations = readFileSync(join(out, "report.api.md"), "utf8")
+    .split("\n")
+    .filter((line) => !/^(\s*\/\/|#|>|```|$)/.test(line));
   expect(declarations.join("\n")).toMatchSnapshot();
 });
 
 test("the commands and their flags are as reported", () => {
-  const help = (...args: string[]) => execFileSync(process.execPath, [join(ROOT, "dist/cli/main.js"), ...args, "--help"], { encoding: "utf8" });
-  const commands = [...help().split("Commands:")[1].matchAll(/^ {2}(?!help)(\w+)/gm)].map(([, name]) => name);
+  const help = (...args: string[]) =>
+    execFileSync(process.execPath, [join(ROOT, "dist/cli/main.js"), ...args, "--help"], { encoding: "utf8" });
+  const commands = [
+    ...help()
+      .split("Commands:")[1]
+      .matchAll(/^ {2}(?!help)(\w+)/gm),
+  ].map(([, name]) => name);
 
   const usages = commands.sort().flatMap((name) => help(name).match(/^Usage: .*|^ {2}-.*?(?= {2}|$)/gm));
 
