@@ -1,6 +1,6 @@
 import { counted } from "../guards/refusal";
 import { compare, strayBindings } from "../topology/drift";
-import type { Binding, BrokerObject, Component, Manifest, Queue, Topology } from "../topology/model";
+import type { Binding, BrokerObject, Component, Manifest, Topology } from "../topology/model";
 import { DEFAULT_NAMESPACE } from "../topology/names";
 import {
   describe,
