@@ -4,7 +4,8 @@ const shared = {
 };
 
 module.exports = {
-  maxWorkers: 2,
+  maxWorkers: 3,
+  testSequencer: "<rootDir>/e2e/support/sequencer.js",
   testTimeout: 300_000,
   projects: [
     {

@@ -40,7 +40,7 @@ const waitQueues = async () => (await stack.admin.names("queues")).filter((name)
 /** Kills one update and runs another, with traffic through every tier. */
 async function expectExactlyOnce(killed: string, trips: Trip[], next: string) {
   inbox.arrivals.length = 0;
-  const traffic = TIERS.map((tier) => new Traffic(app, `${tier}.entry`, "in", {}, 20));
+  const traffic = TIERS.map((tier) => new Traffic(app, `${tier}.entry`, "in", {}, 80));
   const afterwards = { since: Infinity, until: Infinity };
   try {
     await tripwire.killUp(stack, killed, trips);
