@@ -9,10 +9,10 @@ export interface BrokerSettings {
 /** What the local broker and the container run with. docs/performance.md has the measurements. */
 export const BEST_SETTINGS: BrokerSettings = {
   applications: {
-    rabbit: { dead_letter_worker_consumer_prefetch: 1024, quorum_commands_soft_limit: 256 },
-    ra: { wal_max_size_bytes: 128_000_000 },
+    rabbit: { dead_letter_worker_consumer_prefetch: 1024 },
+    ra: { low_priority_commands_flush_size: 256, wal_max_size_bytes: 256_000_000 },
   },
-  erlangFlags: "+sbwt none +sbwtdcpu none +sbwtdio none +MHsbct 16384 +MHsmbcs 8192 +MHlmbcs 32768 +MBlmbcs 5120",
+  erlangFlags: "+rg 0 +MHsbct 16384 +MHsmbcs 8192 +MHlmbcs 32768 +MBlmbcs 5120",
 };
 
 export function advancedConfig(applications: BrokerSettings["applications"]): string {
