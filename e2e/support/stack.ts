@@ -7,6 +7,7 @@ import { App } from "./app";
 import { Admin, type Login, sharedBroker, uniqueName } from "./broker";
 
 export const ROOT = join(__dirname, "../..");
+const LEAN_SDK = join(__dirname, "lean-sdk.js");
 
 export interface Result {
   code: number | null;
@@ -62,6 +63,7 @@ export class Stack {
       describeProject(dir);
     }
     stack.checkpointEachStep(false);
+    stack.toolchain.env.NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ""} --require ${JSON.stringify(LEAN_SDK)}`;
     await stack.must("stack", "init");
     await stack.must(
       ...["config", "set-all", "--secret", `rabbitmq:password=${login.password}`],
