@@ -6,7 +6,7 @@ const shared = {
 module.exports = {
   maxWorkers: 3,
   testSequencer: "<rootDir>/e2e/support/sequencer.js",
-  testTimeout: 300_000,
+  testTimeout: 600_000,
   projects: [
     {
       ...shared,

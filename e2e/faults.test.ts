@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { killBroker, startBroker, stopBroker } from "../toolchain/broker";
 import type { Sent } from "./support/app";
 import { refused, Stack, succeeded, useStacks } from "./support/stack";
+import { thorough } from "./support/thorough";
 import { Traffic } from "./support/traffic";
 import { eventually, sleep } from "./support/wait";
 
@@ -21,7 +22,7 @@ describe("a deployed stack", () => {
   let before;
 
   beforeAll(async () => {
-    stack = await createStack();
+    stack = await createStack({ wholeSdk: true });
     await stack.up(program());
     before = await stack.admin.snapshot();
   });
@@ -108,7 +109,7 @@ test("a broker killed while messages wait and fall due loses no confirmed messag
   }
 });
 
-test("the plain provider's queue loses its messages on the same edit, and counting ids shows it", async () => {
+thorough.test("the plain provider's queue loses its messages on the same edit, and counting ids shows it", async () => {
   const stack = await createStack();
   await stack.admin.createVhost();
   const plain = (ttl: number) => `

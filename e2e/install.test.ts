@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { refused, ROOT, type Stack, succeeded, useStacks } from "./support/stack";
+import { thorough } from "./support/thorough";
 
 const createStack = useStacks();
 // Outside the checkout, where nothing resolves by accident.
@@ -49,17 +50,17 @@ const program = (vhost: string, delay: string) =>
   `${GETTING_STARTED.replace("shop", vhost).replace("30m", delay)}
   export type { DelayTarget } from "pulumi-rabbitmq-delay/client";`;
 
-describe.each([
-  ["npm pack", packed],
-  ["a git URL", gitUrl],
-])("installed from %s", (_, source) => {
+describe("installed from npm pack", () => installedFrom(packed));
+thorough.describe("installed from a git URL", () => installedFrom(gitUrl));
+
+function installedFrom(source: () => Promise<string>) {
   let stack: Stack;
   const node = (...args: string[]) => run(stack.dir, process.execPath, ...args);
 
   beforeAll(async () => {
     const dir = join(outside, source.name);
     mkdirSync(dir);
-    stack = await createStack({ dir });
+    stack = await createStack({ dir, wholeSdk: true });
     // As `pulumi new typescript` leaves it. Its way of resolving modules doesn't read "exports".
     stack.writeFile("Pulumi.yaml", "name: orders\nruntime: nodejs\n");
     const compilerOptions = {
@@ -124,4 +125,4 @@ describe.each([
       ),
     ).toEqual([]);
   });
-});
+}

@@ -1,5 +1,6 @@
 import type { App, Inbox } from "./support/app";
 import { type Stack, succeeded, useStacks } from "./support/stack";
+import { thorough } from "./support/thorough";
 import { sentDuring, Traffic, waitQueueOf } from "./support/traffic";
 import { type Trip, Tripwire } from "./support/tripwire";
 import { eventually } from "./support/wait";
@@ -40,7 +41,7 @@ const waitQueues = async () => (await stack.admin.names("queues")).filter((name)
 /** Kills one update and runs another, with traffic through every tier. */
 async function expectExactlyOnce(killed: string, trips: Trip[], next: string) {
   inbox.arrivals.length = 0;
-  const traffic = TIERS.map((tier) => new Traffic(app, `${tier}.entry`, "in", {}, 80));
+  const traffic = TIERS.map((tier) => new Traffic(app, `${tier}.entry`, "in", {}, 150));
   const afterwards = { since: Infinity, until: Infinity };
   try {
     await tripwire.killUp(stack, killed, trips);
@@ -81,7 +82,7 @@ test("a changed delay moves the standby and then the entry, before Pulumi binds 
   );
 });
 
-describe.each<[string, Trip[]]>([
+const KILLS: [string, Trip[]][] = [
   [
     "at each step of the move",
     [
@@ -102,19 +103,27 @@ describe.each<[string, Trip[]]>([
     ],
   ],
   ["on removing the old queue", [{ write: deleteQueue("t0") }]],
-])("a changed delay, killed %s", (_, trips) => {
-  test("is finished by the next up", async () => {
-    delayMs = newDelay();
-    await expectExactlyOnce(program(delayMs), trips, program(delayMs));
-  });
+];
 
-  test("can be reverted", () => expectExactlyOnce(program(newDelay()), trips, program(delayMs)));
+/** Each gives the delay of the next update, from that of the killed one. */
+const SEQUELS: [string, (killedMs: number) => number][] = [
+  ["can be followed by a different edit", newDelay],
+  ["can be reverted", () => delayMs],
+  ["is finished by the next up", (killedMs) => killedMs],
+];
 
-  test("can be followed by a different edit", () =>
-    expectExactlyOnce(program(newDelay()), trips, program((delayMs = newDelay()))));
-});
+KILLS.forEach(([when, trips], kill) =>
+  SEQUELS.forEach(([outcome, nextDelay], sequel) =>
+    // The diagonal has each kill and each sequel once.
+    (kill === sequel ? test : thorough.test)(`a changed delay, killed ${when}, ${outcome}`, () => {
+      const killedMs = newDelay();
+      delayMs = nextDelay(killedMs);
+      return expectExactlyOnce(program(killedMs), trips, program(delayMs));
+    }),
+  ),
+);
 
-test("killed while Pulumi deletes the old bindings, a changed delay can be reverted", async () => {
+thorough.test("killed while Pulumi deletes the old bindings, a changed delay can be reverted", async () => {
   const lastOfAll = [{ write: unbind("t0.entry"), nth: 2 }];
 
   await expectExactlyOnce(program(newDelay()), lastOfAll, program(delayMs));

@@ -13,7 +13,7 @@ describe("editing tiers under traffic", () => {
     shorter: [{ delay: 20 }, { delay: 1 }],
     longer: [{ delay: 1 }, { delay: 4 }],
     twice: [{ delay: 15 }, { delay: 12 }, { delay: 2 }],
-    back: [{ delay: 25 }, { delay: 1 }, { delay: 25 }, { delay: 2 }],
+    back: [{ delay: 15 }, { delay: 1 }, { delay: 15 }, { delay: 2 }],
     destination: [{ to: "a" }, { to: "b" }, { to: "queue" }, { to: "a" }],
     key: [{}, { key: "a" }, { key: "in" }, {}],
     "destination-and-key": [{}, { to: "b", key: "b" }, { to: "a", key: "a" }, { to: "queue", key: "any" }],
@@ -23,6 +23,8 @@ describe("editing tiers under traffic", () => {
     source: [{}, { extraSource: true }],
   };
   const STAGES = 4;
+  // The first queue of this one can't drain, however slowly the updates run.
+  const UNDRAINED = ["1h", "1s", "1h", "2s"];
   const settingsAt = (name: string, stage: number) => ({
     delay: 2,
     to: "a",
@@ -31,6 +33,7 @@ describe("editing tiers under traffic", () => {
 
   const program = (stage: number) => `
     const orders = vhost.exchange("orders", { type: "direct" });
+    new DelayTier("undrained", { vhost, delay: "${UNDRAINED[stage]}", to: { queue: vhost.queue("undrained.out", { type: "classic" }) } });
     for (const [name, edit] of ${JSON.stringify(Object.keys(EDITS).map((name) => [name, settingsAt(name, stage)]))}) {
       const { delay, to, key, extraSource, ...rest } = edit;
       const [a, b] = ["a", "b"].map((side) => vhost.exchange(name + "." + side, { type: "direct" }));
@@ -57,10 +60,11 @@ describe("editing tiers under traffic", () => {
     stack = await createStack();
     await stack.up(program(0));
     app = await stack.app();
+    await app.publishMany(3, "undrained.entry", "");
     const traffic: Record<string, Traffic> = {};
     for (const name of Object.keys(EDITS)) {
       inboxes[name] = await app.consume(["a", "b", "queue"].map((side) => `${name}.${side}`));
-      traffic[name] = new Traffic(app, `${name}.in`, "in", {}, 25);
+      traffic[name] = new Traffic(app, `${name}.in`, "in", {}, 60);
     }
     let fromNewSource: Traffic;
     for (let stage = 0; stage < STAGES; stage++) {
@@ -76,7 +80,7 @@ describe("editing tiers under traffic", () => {
     sent.source.push(...(await fromNewSource!.stop()));
     calms[STAGES - 1].until = Infinity;
     // Once every wait queue is empty, a duplicate has nowhere left to hide.
-    const waitQueues = (await stack.admin.names("queues")).filter((name) => name.includes(".wait."));
+    const waitQueues = (await stack.admin.names("queues")).filter((name) => /\.wait\.\d+s/.test(name));
     await eventually(async () =>
       expect(Math.max(...(await Promise.all(waitQueues.map((queue) => app.depth(queue)))))).toBe(0),
     );
@@ -95,13 +99,11 @@ describe("editing tiers under traffic", () => {
     expect(await app.depth(PARKED)).toBe(0);
   });
 
-  test("new messages don't wait behind old ones", () => {
-    const inbox = inboxes.back;
-    const lastOld = inbox.arrivals.findLastIndex((arrival) => waitQueueOf(arrival) === "back.wait.25s");
-    const firstNew = inbox.arrivals.findIndex((arrival) => waitQueueOf(arrival) === "back.wait.2s");
+  test("new messages don't wait behind old ones", async () => {
+    const fresh = [await app.publish("undrained.entry", "")];
 
-    expect(firstNew).toBeGreaterThanOrEqual(0);
-    expect(firstNew).toBeLessThan(lastOld);
+    (await app.receive("undrained.out", fresh)).expectOnTime(fresh, 2000);
+    expect(await app.depth("undrained.wait.1h")).toBe(3);
   });
 
   test.each(["destination", "key", "destination-and-key", "destination-and-no-key"])(
@@ -128,30 +130,30 @@ describe("editing tiers under traffic", () => {
   });
 
   test("the update didn't wait for the old queue, which status and the smoke tests showed meanwhile", () => {
-    const { queues, waiting } = status.components.find(({ name }) => name === "back");
-    const retired = queues.find(({ name }) => name === "back.wait.25s");
+    const { queues, waiting } = status.components.find(({ name }) => name === "undrained");
 
-    expect(retired).toMatchObject({ retired: true });
-    expect(retired.messages).toBeGreaterThan(0);
-    expect(waiting).toBeGreaterThanOrEqual(retired.messages);
+    expect(queues).toContainEqual(expect.objectContaining({ name: "undrained.wait.1h", retired: true, messages: 3 }));
+    expect(waiting).toBe(3);
     expect(smoke.checks.filter((check) => check.status === "failed")).toEqual([]);
     expect(smoke.checks.map(({ detail }) => detail)).toContainEqual(
-      expect.stringContaining('queue "back.wait.25s" is retired'),
+      expect.stringContaining('queue "undrained.wait.1h" is retired'),
     );
   });
 
   test("a later up with no edit removes the drained queues, and then nothing is left to do", async () => {
-    expect(await stack.admin.names("queues")).toContain("back.wait.25s");
+    await app.channel.purgeQueue("undrained.wait.1h");
     await stack.up();
 
     const waitQueues = (await stack.admin.names("queues")).filter((name) => name.includes(".wait."));
     expect(waitQueues).toEqual(
       Object.keys(EDITS)
         .map((name) => `${name}.wait.${settingsAt(name, STAGES).delay}s`)
+        .concat("undrained.wait.2s")
         .sort(),
     );
     expect((await stack.admin.names("exchanges")).filter((name) => /\.(ho|to)\./.test(name))).toEqual([
       "destination-and-key.to.destination-and-key.queue",
+      "undrained.to.undrained.out",
     ]);
     await stack.expectNoChanges();
   });
@@ -162,10 +164,11 @@ test("a listed delay can be added and removed; a removed one is parked from then
   const program = (delays) => `
     const exchange = new DelayedExchange("later", { vhost, type: "fanout", delays: ${JSON.stringify(delays)} });
     vhost.queue("out", { from: [{ exchange }] });`;
-  await stack.up(program(["1s", "20s"]));
+  await stack.up(program(["1s", "5s", "1h"]));
   const app = await stack.app();
+  await app.publishMany(2, "later", "", { headers: { "x-delay": 3_600_000 } });
   const inbox = await app.consume(["out", PARKED]);
-  const [kept, removed, added] = [1000, 20_000, 2000].map(
+  const [kept, removed, added] = [1000, 5000, 2000].map(
     (delay) => new Traffic(app, "later", "", { headers: { "x-delay": delay } }),
   );
 
@@ -173,7 +176,7 @@ test("a listed delay can be added and removed; a removed one is parked from then
   const before = { since: 0, until: Date.now() };
   await stack.up(program(["1s", "2s"]));
   const after = { since: Date.now(), until: Infinity };
-  expect(succeeded(await stack.cli("prune")).stdout).toMatch(/^kept: .* later.wait.20s: \d+ still waiting$/m);
+  expect(succeeded(await stack.cli("prune")).stdout).toMatch(/^kept: .* later.wait.1h: 2 still waiting$/m);
   const all = (await Promise.all([kept, removed, added].map((traffic) => traffic.stop()))).flat();
 
   await inbox.expectExactly(all);
@@ -183,7 +186,7 @@ test("a listed delay can be added and removed; a removed one is parked from then
   expect([before, after].map((period) => queuesOf(sentDuring(added.sent, period)))).toEqual([[PARKED], ["out"]]);
   for (const [traffic, delayMs] of [
     [kept, 1000],
-    [removed, 20_000],
+    [removed, 5000],
     [added, 2000],
   ] as const) {
     inbox.expectOnTime(
@@ -192,8 +195,13 @@ test("a listed delay can be added and removed; a removed one is parked from then
     );
   }
 
-  expect((await stack.json("prune")).queues).toEqual([{ vhost: stack.vhost, queue: "later.wait.20s", removed: true }]);
-  expect(await stack.admin.names("queues")).not.toContain("later.wait.20s");
+  await app.channel.purgeQueue("later.wait.1h");
+  const { queues } = await stack.json("prune");
+  expect(queues).toContainEqual({ vhost: stack.vhost, queue: "later.wait.1h", removed: true });
+  expect((await stack.admin.names("queues")).filter((name) => name.includes(".wait."))).toEqual([
+    "later.wait.1s",
+    "later.wait.2s",
+  ]);
   await stack.expectNoChanges();
 });
 

@@ -1,11 +1,12 @@
 import { refused, succeeded, useStacks } from "./support/stack";
+import { thorough } from "./support/thorough";
 
 const createStack = useStacks();
 
-test.each([
-  ["/", true],
-  ["/adu", false],
-])("unusual names work in vhost %s, which destroy removes only if it was created", async (vhost, wasThere) => {
+test("unusual names work in vhost /, which destroy leaves", () => unusualNames("/", true));
+thorough.test("unusual names work in vhost /adu, which destroy removes", () => unusualNames("/adu", false));
+
+async function unusualNames(vhost: string, wasThere: boolean) {
   const stack = await createStack({ vhost });
   // The longest name that this tier derives ends in ".gate.headers", and has exactly 255 bytes.
   const longest = `${"长".repeat(80)}ab`;
@@ -29,7 +30,7 @@ test.each([
   succeeded(await stack.destroy());
   expect(await stack.admin.vhostExists()).toBe(wasThere);
   if (wasThere) expect(await stack.admin.snapshot()).toEqual({ queues: [], exchanges: [], lines: [] });
-});
+}
 
 test("bad arguments fail all at once, in a preview and in an update, and nothing is created", async () => {
   const stack = await createStack();

@@ -95,7 +95,9 @@ process.stderr.write(
   });
 
   test("messages inside it stop its removal, its queue's removal and a destroy, and still arrive", async () => {
-    const sent = [await send("direct", 30_000), await send("direct", 30_000)];
+    // Nothing can purge a plugin exchange, so the delay has to outlast four commands on a slow machine.
+    const delayMs = 120_000;
+    const sent = [await send("direct", delayMs), await send("direct", delayMs)];
 
     for (const result of [
       await stack.tryUp(program({ without: "direct" })),
@@ -107,7 +109,9 @@ process.stderr.write(
     expect((await stack.json("status")).components).toContainEqual(
       expect.objectContaining({ name: "direct", waiting: 2 }),
     );
-    (await app.receive("direct.out", sent)).expectOnTime(sent, 30_000);
+    const inbox = await app.consume("direct.out");
+    await inbox.expectExactly(sent, 2 * delayMs);
+    inbox.expectOnTime(sent, delayMs);
 
     await stack.disconnect();
     succeeded(await stack.destroy());

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import type { App, Sent } from "./support/app";
 import { sharedBroker, uniqueName } from "./support/broker";
 import { refused, type Stack, succeeded, useStacks } from "./support/stack";
+import { thorough } from "./support/thorough";
 import { Traffic } from "./support/traffic";
 import { Tripwire } from "./support/tripwire";
 import { eventually } from "./support/wait";
@@ -46,25 +47,30 @@ describe("while messages wait", () => {
   const WAITING =
     /queue "timeout.wait.1h" of DelayTier "timeout" holds 3 messages; it will have drained by \d{4}-\d\d-\d\dT[\d:]+Z \(in 1h\)/;
 
-  test.each([
-    ["removing a tier", { tier: "" }, WAITING],
-    ["renaming a tier", { tier: "expiry" }, WAITING],
-    [
-      "renaming a pair",
-      { pair: "abort" },
-      /queue "cancel" of DeadLetterPair "cancel" holds 2 messages; it will have drained once a consumer/,
-    ],
-    ["removing a queue", { queue: "" }, /queue "audit" of Queue "audit" holds 1 message;/],
-    ["replacing a queue", { queueArgs: { maxLength: 5 } }, /queue "audit" of Queue "audit" holds 1 message;/],
-  ])("%s is refused, and changes nothing", async (_, edit, complaint) => {
+  async function expectRefusal(_, edit, complaint) {
     const output = refused(await stack.tryUp(program(edit)));
 
     expect(output).toMatch(complaint);
     expect(output).toContain("forceDestroy: true");
     expect(await stack.admin.snapshot()).toEqual(before);
-  });
+  }
 
-  test("a removal is refused with --continue-on-error too, and changes nothing", async () => {
+  test.each([
+    ["removing a tier", { tier: "" }, WAITING],
+    [
+      "renaming a pair",
+      { pair: "abort" },
+      /queue "cancel" of DeadLetterPair "cancel" holds 2 messages; it will have drained once a consumer/,
+    ],
+    ["replacing a queue", { queueArgs: { maxLength: 5 } }, /queue "audit" of Queue "audit" holds 1 message;/],
+  ])("%s is refused, and changes nothing", expectRefusal);
+
+  thorough.test.each([
+    ["renaming a tier", { tier: "expiry" }, WAITING],
+    ["removing a queue", { queue: "" }, /queue "audit" of Queue "audit" holds 1 message;/],
+  ])("%s is refused, and changes nothing", expectRefusal);
+
+  thorough.test("a removal is refused with --continue-on-error too, and changes nothing", async () => {
     stack.write(program({ tier: "" }));
 
     expect(refused(await stack.pulumi("up", "--yes", "--skip-preview", "--continue-on-error"))).toMatch(WAITING);
@@ -139,21 +145,24 @@ describe("while messages wait", () => {
   });
 });
 
-test("through a refused removal and a refused destroy, every message is delivered once and on time", async () => {
-  const stack = await createStack();
-  await stack.up(program({ delay: "3s" }));
-  const app = await stack.app();
-  const inbox = await app.consume("cancel");
-  const traffic = new Traffic(app, "orders", "new");
+thorough.test(
+  "through a refused removal and a refused destroy, every message is delivered once and on time",
+  async () => {
+    const stack = await createStack();
+    await stack.up(program({ delay: "3s" }));
+    const app = await stack.app();
+    const inbox = await app.consume("cancel");
+    const traffic = new Traffic(app, "orders", "new");
 
-  for (const result of [await stack.tryUp(program({ tier: "" })), await stack.destroy()]) {
-    expect(refused(result)).toMatch(/queue "timeout.wait.3s" of DelayTier "timeout" holds \d+ messages/);
-  }
+    for (const result of [await stack.tryUp(program({ tier: "" })), await stack.destroy()]) {
+      expect(refused(result)).toMatch(/queue "timeout.wait.3s" of DelayTier "timeout" holds \d+ messages/);
+    }
 
-  const sent = await traffic.stop();
-  await inbox.expectExactly(sent);
-  inbox.expectOnTime(sent, 3000);
-});
+    const sent = await traffic.stop();
+    await inbox.expectExactly(sent);
+    inbox.expectOnTime(sent, 3000);
+  },
+);
 
 test("in an existing vhost, a retired queue is guarded too, and destroy takes all of ours and nothing else", async () => {
   const stack = await createStack();

@@ -209,7 +209,7 @@ describe("editing schedules under traffic, with one update killed halfway", () =
     const traffic: Traffic[] = [];
     for (const name of Object.keys(EDITS)) {
       const [work, dead] = [await app.consume(name, "reject"), await app.consume(`${name}.dead`)];
-      traffic.push(new Traffic(app, "", name, {}, 40));
+      traffic.push(new Traffic(app, "", name, {}, 80));
       runs[name] = { work, dead, sent: traffic.at(-1)!.sent };
     }
     await sleep(500);

@@ -1,7 +1,9 @@
 import { spawn } from "node:child_process";
-import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { LocalBroker } from "../../toolchain/broker";
+import { exclusively } from "../../toolchain/files";
 import { type LocalPulumi, preparePulumi } from "../../toolchain/pulumi";
 import { App } from "./app";
 import { Admin, type Login, sharedBroker, uniqueName } from "./broker";
@@ -26,6 +28,8 @@ interface Options {
   dir?: string;
   /** More plain config. */
   config?: Record<string, string>;
+  /** Without the savings of lean-sdk.js. */
+  wholeSdk?: boolean;
 }
 
 /** A user's project with one stack, in a vhost of its own. */
@@ -55,6 +59,7 @@ export class Stack {
     login = broker,
     config = {},
     dir,
+    wholeSdk,
   }: Options = {}) {
     const home = join(process.env.E2E_DIR!, uniqueName("stack"));
     const stack = new Stack(home, await preparePulumi(join(home, "state")), vhost, broker);
@@ -63,15 +68,32 @@ export class Stack {
       describeProject(dir);
     }
     stack.checkpointEachStep(false);
-    stack.toolchain.env.NODE_OPTIONS = `${process.env.NODE_OPTIONS ?? ""} --require ${JSON.stringify(LEAN_SDK)}`;
-    await stack.must("stack", "init");
-    await stack.must(
-      ...["config", "set-all", "--secret", `rabbitmq:password=${login.password}`],
+    const { env } = stack.toolchain;
+    if (!wholeSdk) env.NODE_OPTIONS = `${env.NODE_OPTIONS ?? ""} --require ${JSON.stringify(LEAN_SDK)}`;
+    // The engine lives for seconds, so it can do with less garbage collection.
+    env.GOGC = "800";
+    await stack.#init([
+      ...["--secret", `rabbitmq:password=${login.password}`],
       ...["--plaintext", `rabbitmq:endpoint=${endpoint ?? broker.managementUrl}`],
       ...["--plaintext", `rabbitmq:username=${login.username}`],
       ...Object.entries(config).flatMap(([key, value]) => ["--plaintext", `${key}=${value}`]),
-    );
+    ]);
     return stack;
+  }
+
+  /** Each command spends up to a second on deriving the key, so stacks with the same config are copies of the first. */
+  async #init(config: string[]) {
+    const first = join(process.env.E2E_DIR!, `first-${createHash("sha256").update(config.join("\0")).digest("hex")}`);
+    const files = Object.entries({ state: join(this.home, "state"), config: join(this.dir, "Pulumi.test.yaml") });
+    await exclusively(first, async () => {
+      if (existsSync(first)) {
+        for (const [name, own] of files) cpSync(join(first, name), own, { recursive: true });
+        return;
+      }
+      await this.must("stack", "init");
+      await this.must("config", "set-all", ...config);
+      for (const [name, own] of files) cpSync(own, join(first, name), { recursive: true });
+    });
   }
 
   /** A folder with the package installed, as `npm install` would leave it. */

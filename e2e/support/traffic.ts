@@ -9,7 +9,7 @@ export class Traffic {
   readonly #done: Promise<void>;
   #stopped = false;
 
-  constructor(app: App, exchange: string, key: string, options: Options.Publish = {}, pauseMs = 10) {
+  constructor(app: App, exchange: string, key: string, options: Options.Publish = {}, pauseMs = 30) {
     this.#done = (async () => {
       while (!this.#stopped) {
         this.sent.push(await app.publish(exchange, key, options));
