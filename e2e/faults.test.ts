@@ -27,21 +27,23 @@ describe("a deployed stack", () => {
     before = await stack.admin.snapshot();
   });
 
-  test.each([
-    [
-      "at once",
+  thorough.test("keeps every route when the program throws at once", () =>
+    expectRoutesKept(
       program({ delay: "1s" })
         .replace("module.exports = async () =>", "")
         .replace("new DeadLetterPair", 'throw new Error("my own bug");'),
-    ],
-    [
-      "after an await",
+    ),
+  );
+
+  test("keeps every route when the program throws after an await", () =>
+    expectRoutesKept(
       program({
         delay: "1s",
         halfway: 'await new Promise((go) => setTimeout(go, 300)); throw new Error("my own bug");',
       }),
-    ],
-  ])("keeps every route when the program throws %s", async (_, broken) => {
+    ));
+
+  async function expectRoutesKept(broken: string) {
     const app = await stack.app();
     const inbox = await app.consume("cancel");
     const traffic = new Traffic(app, "orders", "new");
@@ -57,7 +59,7 @@ describe("a deployed stack", () => {
     await inbox.expectExactly(sent);
     await inbox.close();
     inbox.expectOnTime(sent, 2000);
-  });
+  }
 
   test("keeps a component that the program declares too late", async () => {
     const output = refused(await stack.tryUp(program({ halfway: "await new Promise((go) => vhost.name.apply(go));" })));

@@ -138,14 +138,14 @@ test("a revert undoes a destination, and removes a component, that only the brok
   expect(JSON.stringify(await stack.admin.snapshot())).not.toContain("extra");
 });
 
-test("a changed destination and key, killed between the two, can be reverted", async () => {
+thorough.test("a changed destination and key, killed between the two, can be reverted", async () => {
   const trips = [{ write: /^PUT \/api\/policies\/.*t0.shield/ }];
 
   await expectExactlyOnce(program(delayMs, { to: "b", key: "new" }), trips, program(delayMs));
   expect(await stack.admin.names("exchanges")).not.toContainEqual(expect.stringContaining(".ho."));
 });
 
-test("a removal that is killed after it deleted a queue can be reverted", async () => {
+thorough.test("a removal that is killed after it deleted a queue can be reverted", async () => {
   const extra = 'new DelayTier("spare", { vhost, delay: "1s", to: { queue: vhost.queue("spare.out") } });';
   await stack.up(program(delayMs, { extra }));
 

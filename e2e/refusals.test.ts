@@ -164,41 +164,44 @@ thorough.test(
   },
 );
 
-test("in an existing vhost, a retired queue is guarded too, and destroy takes all of ours and nothing else", async () => {
-  const stack = await createStack();
-  await stack.admin.createVhost();
-  // As on a hosted broker: no administrator, and no sight of the broker's ports.
-  const username = uniqueName("tenant");
-  await stack.admin.api.put(`users/${username}`, { password: stack.broker.password, tags: "policymaker" });
-  await stack.admin.api.put(`permissions/${stack.vhost}/${username}`, { configure: ".*", write: ".*", read: ".*" });
-  const amqpEndpoint = `rabbitmq-delay:amqpEndpoint=amqp://${new URL(stack.broker.amqpUrl).host}`;
-  await stack.must("config", "set-all", "--plaintext", `rabbitmq:username=${username}`, "--plaintext", amqpEndpoint);
-  const app = await stack.app();
-  await app.channel.assertQueue("theirs");
-  const theirs = await app.publishMany(2, "", "theirs");
-  const up = (edit) => stack.up(program(edit), { existing: true });
+thorough.test(
+  "in an existing vhost, a retired queue is guarded too, and destroy takes all of ours and nothing else",
+  async () => {
+    const stack = await createStack();
+    await stack.admin.createVhost();
+    // As on a hosted broker: no administrator, and no sight of the broker's ports.
+    const username = uniqueName("tenant");
+    await stack.admin.api.put(`users/${username}`, { password: stack.broker.password, tags: "policymaker" });
+    await stack.admin.api.put(`permissions/${stack.vhost}/${username}`, { configure: ".*", write: ".*", read: ".*" });
+    const amqpEndpoint = `rabbitmq-delay:amqpEndpoint=amqp://${new URL(stack.broker.amqpUrl).host}`;
+    await stack.must("config", "set-all", "--plaintext", `rabbitmq:username=${username}`, "--plaintext", amqpEndpoint);
+    const app = await stack.app();
+    await app.channel.assertQueue("theirs");
+    const theirs = await app.publishMany(2, "", "theirs");
+    const up = (edit) => stack.up(program(edit), { existing: true });
 
-  await up({ delay: "1h" });
-  await app.publishMany(4, "orders", "new");
-  await up({ delay: "2h" });
-  succeeded(await stack.cli("smoke"));
-  expect(refused(await stack.destroy())).toContain('queue "timeout.wait.1h" of DelayTier "timeout" holds 4 messages');
-  expect(refused(await stack.tryUp(program({ tier: "" }), { existing: true }))).toContain(
-    'queue "timeout.wait.1h" of DelayTier "timeout" holds 4',
-  );
+    await up({ delay: "1h" });
+    await app.publishMany(4, "orders", "new");
+    await up({ delay: "2h" });
+    succeeded(await stack.cli("smoke"));
+    expect(refused(await stack.destroy())).toContain('queue "timeout.wait.1h" of DelayTier "timeout" holds 4 messages');
+    expect(refused(await stack.tryUp(program({ tier: "" }), { existing: true }))).toContain(
+      'queue "timeout.wait.1h" of DelayTier "timeout" holds 4',
+    );
 
-  await up({ delay: "2h", force: true });
-  expect(await app.depth("timeout.wait.1h")).toBe(4);
-  await up({ tier: "expiry", delay: "1h" });
-  expect(JSON.stringify(await stack.admin.snapshot())).not.toContain("timeout");
+    await up({ delay: "2h", force: true });
+    expect(await app.depth("timeout.wait.1h")).toBe(4);
+    await up({ tier: "expiry", delay: "1h" });
+    expect(JSON.stringify(await stack.admin.snapshot())).not.toContain("timeout");
 
-  await app.publish("orders", "new");
-  await up({ tier: "expiry", delay: "2h" });
-  await app.channel.purgeQueue("expiry.wait.1h");
-  succeeded(await stack.destroy());
-  expect(await stack.admin.snapshot()).toEqual({ ...NOTHING, queues: ["theirs"] });
-  await app.receive("theirs", theirs);
-});
+    await app.publish("orders", "new");
+    await up({ tier: "expiry", delay: "2h" });
+    await app.channel.purgeQueue("expiry.wait.1h");
+    succeeded(await stack.destroy());
+    expect(await stack.admin.snapshot()).toEqual({ ...NOTHING, queues: ["theirs"] });
+    await app.receive("theirs", theirs);
+  },
+);
 
 test("an overflow that would delete held dead letters is refused", async () => {
   const stack = await createStack();

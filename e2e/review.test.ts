@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { apiPath } from "../broker/management";
 import { refused, ROOT, type Stack, succeeded, useStacks } from "./support/stack";
+import { thorough } from "./support/thorough";
 import { eventually } from "./support/wait";
 
 const createStack = useStacks();
@@ -83,7 +84,7 @@ test("what the guards would refuse or forceDestroy would delete stands out, and 
   expect(refused(await stack.tryUp())).toContain(plan.refused[0].text);
 });
 
-test("a removed vhost is checked down to the queues that applications declared", async () => {
+thorough.test("a removed vhost is checked down to the queues that applications declared", async () => {
   const app = await stack.app();
   await app.channel.assertQueue("theirs");
   await app.publish("", "theirs");

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { App } from "./support/app";
 import { ROOT, type Stack, succeeded, useStacks } from "./support/stack";
+import { thorough } from "./support/thorough";
 import { eventually } from "./support/wait";
 
 const createStack = useStacks();
@@ -149,7 +150,7 @@ describe("the program in infra/, with the local stack's config", () => {
   });
 });
 
-test("the README's program type-checks, deploys, and is found by the smoke tests", async () => {
+thorough.test("the README's program type-checks, deploys, and is found by the smoke tests", async () => {
   const stack = await createStack({ vhost: "shop" });
   stack.writeFile("Pulumi.yaml", "name: orders\nruntime: nodejs\n");
   stack.writeFile(

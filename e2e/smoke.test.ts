@@ -3,6 +3,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import type { App } from "./support/app";
 import { refused, ROOT, type Stack, succeeded, useStacks } from "./support/stack";
+import { thorough } from "./support/thorough";
 import { eventually } from "./support/wait";
 
 const createStack = useStacks();
@@ -95,7 +96,7 @@ describe("on a sound topology", () => {
     await app.receive("rabbitmq-delay.parked", sent);
   });
 
-  test("the jest suite runs the same checks, and fails when they do", async () => {
+  thorough.test("the jest suite runs the same checks, and fails when they do", async () => {
     const runSuite = () =>
       stack.run("env", [
         `SMOKE_STACK=test`,

@@ -6,8 +6,8 @@ const { startBroker } = require("../../dist/toolchain/broker");
 const STATISTICS_INTERVAL_MS = Number(process.env.E2E_STATISTICS_INTERVAL_MS ?? 1000);
 
 module.exports = async () => {
-  if (!process.env.E2E_THOROUGH) {
-    console.error('Skipping further variants of the slowest tests, to save time: "npm run test:thorough" runs them.');
+  if (!process.env.TEST_THOROUGH) {
+    console.error('Skipping the slow tests of further cases, to save time: "npm run test:thorough" runs them.');
   }
   const runs = join(__dirname, "../../.local/e2e");
   mkdirSync(runs, { recursive: true });
