@@ -10,7 +10,7 @@ export interface BrokerSettings {
 export const BEST_SETTINGS: BrokerSettings = {
   applications: {
     rabbit: { dead_letter_worker_consumer_prefetch: 1024 },
-    ra: { low_priority_commands_flush_size: 256, wal_max_size_bytes: 256_000_000 },
+    ra: { low_priority_commands_flush_size: 256, wal_max_size_bytes: 128_000_000 },
   },
   erlangFlags: "+rg 0 +MHsbct 16384 +MHsmbcs 8192 +MHlmbcs 32768 +MBlmbcs 5120",
 };
