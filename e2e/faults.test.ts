@@ -61,29 +61,32 @@ describe("a deployed stack", () => {
     inbox.expectOnTime(sent, 2000);
   }
 
-  test("keeps a component that the program declares too late", async () => {
+  thorough.test("keeps a component that the program declares too late", async () => {
     const output = refused(await stack.tryUp(program({ halfway: "await new Promise((go) => vhost.name.apply(go));" })));
 
     expect(output).toContain('DeadLetterPair "cancel" was declared after');
     expect(await stack.admin.snapshot()).toEqual(before);
   });
 
-  test("is repaired by refresh and up after a binding, a policy and an exchange were deleted by hand", async () => {
-    const app = await stack.app();
-    await stack.admin.unbind("timeout.entry", "timeout.wait.2s");
-    await stack.admin.delete("policies", "timeout.gate");
-    await stack.admin.delete("exchanges", "due");
-    refused(await stack.cli("smoke"));
+  thorough.test(
+    "is repaired by refresh and up after a binding, a policy and an exchange were deleted by hand",
+    async () => {
+      const app = await stack.app();
+      await stack.admin.unbind("timeout.entry", "timeout.wait.2s");
+      await stack.admin.delete("policies", "timeout.gate");
+      await stack.admin.delete("exchanges", "due");
+      refused(await stack.cli("smoke"));
 
-    await stack.must("refresh", "--yes", "--skip-preview");
-    await stack.up(program());
+      await stack.must("refresh", "--yes", "--skip-preview");
+      await stack.up(program());
 
-    expect(await stack.admin.snapshot()).toEqual(before);
-    const sent = await app.publishMany(20, "orders", "new");
-    (await app.receive("cancel", sent)).expectOnTime(sent, 2000);
-    succeeded(await stack.cli("smoke"));
-    await stack.expectNoChanges();
-  });
+      expect(await stack.admin.snapshot()).toEqual(before);
+      const sent = await app.publishMany(20, "orders", "new");
+      (await app.receive("cancel", sent)).expectOnTime(sent, 2000);
+      succeeded(await stack.cli("smoke"));
+      await stack.expectNoChanges();
+    },
+  );
 });
 
 test("a broker killed while messages wait and fall due loses no confirmed message", async () => {

@@ -1,5 +1,6 @@
 import type { App, Inbox, Sent } from "./support/app";
 import { type Stack, succeeded, useStacks } from "./support/stack";
+import { thorough } from "./support/thorough";
 import { type Calm, expectNoneEarly, sentDuring, Traffic, waitQueueOf } from "./support/traffic";
 import { eventually, sleep } from "./support/wait";
 
@@ -205,7 +206,7 @@ test("a listed delay can be added and removed; a removed one is parked from then
   await stack.expectNoChanges();
 });
 
-test("a pair adopts queues that hold messages, and its limits and retention change in place", async () => {
+thorough.test("a pair adopts queues that hold messages, and its limits and retention change in place", async () => {
   const stack = await createStack();
   const program = (settings: object) => `
     new DeadLetterPair("theirs", { vhost, queueType: "classic" });

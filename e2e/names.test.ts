@@ -60,9 +60,11 @@ test("bad arguments fail all at once, in a preview and in an update, and nothing
   expect(await stack.admin.vhostExists()).toBe(false);
 });
 
-test("a destination that doesn't exist is refused before anything is created, unless another resource creates it", async () => {
-  const stack = await createStack();
-  const program = (options) => `
+thorough.test(
+  "a destination that doesn't exist is refused before anything is created, unless another resource creates it",
+  async () => {
+    const stack = await createStack();
+    const program = (options) => `
     const rabbitmq = require("@pulumi/rabbitmq");
     const theirs = new rabbitmq.Exchange("theirs", { name: "theirs", vhost: vhost.name, settings: { type: "fanout", durable: true } });
     const tier = new DelayTier("tier", { vhost, delay: "1s", to: { exchange: "theirs" } }, ${options});
@@ -70,11 +72,12 @@ test("a destination that doesn't exist is refused before anything is created, un
     new rabbitmq.Binding("out", { vhost: VHOST, source: theirs.name, destination: out.name, destinationType: "queue" });
     new rabbitmq.Binding("in", { vhost: VHOST, source: "amq.fanout", destination: "tier.entry", destinationType: "exchange" }, { dependsOn: tier });`;
 
-  expect(refused(await stack.tryUp(program("{}")))).toContain('DelayTier "tier": exchange "theirs" would not exist');
-  expect(await stack.admin.vhostExists()).toBe(false);
+    expect(refused(await stack.tryUp(program("{}")))).toContain('DelayTier "tier": exchange "theirs" would not exist');
+    expect(await stack.admin.vhostExists()).toBe(false);
 
-  await stack.up(program("{ dependsOn: theirs }"));
-  const app = await stack.app();
-  const sent = [await app.publish("amq.fanout", "")];
-  (await app.receive("out", sent)).expectOnTime(sent, 1000);
-});
+    await stack.up(program("{ dependsOn: theirs }"));
+    const app = await stack.app();
+    const sent = [await app.publish("amq.fanout", "")];
+    (await app.receive("out", sent)).expectOnTime(sent, 1000);
+  },
+);

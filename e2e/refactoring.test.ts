@@ -1,4 +1,5 @@
 import { useStacks } from "./support/stack";
+import { thorough } from "./support/thorough";
 import { Traffic } from "./support/traffic";
 
 const createStack = useStacks();
@@ -13,7 +14,7 @@ const body = (declarations: string[]) => `
   const due = vhost.exchange("due", { type: "direct" });
   ${declarations.join("\n")}`;
 
-test("reordering, moving and wrapping the code touches nothing on the broker", async () => {
+thorough.test("reordering, moving and wrapping the code touches nothing on the broker", async () => {
   const stack = await createStack();
   const { managementUrl: endpoint, username, password } = stack.broker;
   await stack.up(`const opts = {}; ${body(DECLARATIONS)}`);

@@ -203,7 +203,7 @@ thorough.test(
   },
 );
 
-test("an overflow that would delete held dead letters is refused", async () => {
+thorough.test("an overflow that would delete held dead letters is refused", async () => {
   const stack = await createStack();
   await stack.up('new DeadLetterPair("jobs", { vhost });');
   const app = await stack.app();
@@ -223,55 +223,58 @@ test("an overflow that would delete held dead letters is refused", async () => {
   expect(output).toContain('queue "jobs" of DeadLetterPair "jobs" holds 2 that this edit would delete');
 });
 
-test("the guards work with a new password and from another checkout, and refuse when they can't ask", async () => {
-  const proxy = new Tripwire();
-  const username = uniqueName("admin");
-  const stack = await createStack({ endpoint: await proxy.listen() });
-  const setPassword = (password) => stack.admin.api.put(`users/${username}`, { password, tags: "administrator" });
-  const configure = (password) =>
-    stack.must(
-      "config",
-      "set-all",
-      "--plaintext",
-      `rabbitmq:username=${username}`,
-      "--secret",
-      `rabbitmq:password=${password}`,
-    );
-  const HOLDS = 'queue "timeout.wait.1h" of DelayTier "timeout" holds 2 messages';
-  try {
-    await setPassword("first p@ss/w%rd");
-    await configure("first p@ss/w%rd");
-    await stack.up(program());
-    await stack.admin.api.put(`permissions/${stack.vhost}/${sharedBroker.username}`, {
-      configure: ".*",
-      write: ".*",
-      read: ".*",
-    });
-    const app = await stack.app();
-    await app.publishMany(2, "orders", "new");
-    const before = await stack.admin.snapshot();
+thorough.test(
+  "the guards work with a new password and from another checkout, and refuse when they can't ask",
+  async () => {
+    const proxy = new Tripwire();
+    const username = uniqueName("admin");
+    const stack = await createStack({ endpoint: await proxy.listen() });
+    const setPassword = (password) => stack.admin.api.put(`users/${username}`, { password, tags: "administrator" });
+    const configure = (password) =>
+      stack.must(
+        "config",
+        "set-all",
+        "--plaintext",
+        `rabbitmq:username=${username}`,
+        "--secret",
+        `rabbitmq:password=${password}`,
+      );
+    const HOLDS = 'queue "timeout.wait.1h" of DelayTier "timeout" holds 2 messages';
+    try {
+      await setPassword("first p@ss/w%rd");
+      await configure("first p@ss/w%rd");
+      await stack.up(program());
+      await stack.admin.api.put(`permissions/${stack.vhost}/${sharedBroker.username}`, {
+        configure: ".*",
+        write: ".*",
+        read: ".*",
+      });
+      const app = await stack.app();
+      await app.publishMany(2, "orders", "new");
+      const before = await stack.admin.snapshot();
 
-    await setPassword("second p@ss/w%rd");
-    const locked = refused(await stack.destroy());
-    expect(locked).toContain(`refused user "${username}"`);
-    expect(locked).toContain('store the new one with "pulumi up" first');
-    expect(locked).not.toContain("p@ss");
+      await setPassword("second p@ss/w%rd");
+      const locked = refused(await stack.destroy());
+      expect(locked).toContain(`refused user "${username}"`);
+      expect(locked).toContain('store the new one with "pulumi up" first');
+      expect(locked).not.toContain("p@ss");
 
-    await configure("second p@ss/w%rd");
-    const first = stack.dir;
-    stack.dir = stack.checkOut("elsewhere");
-    copyFileSync(join(first, "Pulumi.test.yaml"), join(stack.dir, "Pulumi.test.yaml"));
-    rmSync(first, { recursive: true });
-    expect(refused(await stack.tryUp(program({ tier: "" })))).toContain(HOLDS);
-    await stack.up(program());
-    expect(refused(await stack.destroy())).toContain(HOLDS);
+      await configure("second p@ss/w%rd");
+      const first = stack.dir;
+      stack.dir = stack.checkOut("elsewhere");
+      copyFileSync(join(first, "Pulumi.test.yaml"), join(stack.dir, "Pulumi.test.yaml"));
+      rmSync(first, { recursive: true });
+      expect(refused(await stack.tryUp(program({ tier: "" })))).toContain(HOLDS);
+      await stack.up(program());
+      expect(refused(await stack.destroy())).toContain(HOLDS);
 
-    await app.channel.purgeQueue("timeout.wait.1h");
-    proxy.close();
-    expect(refused(await stack.tryUp(program({ tier: "" })))).toContain("cannot reach the broker");
-    expect(refused(await stack.destroy())).toContain("cannot reach the broker");
-    expect(await stack.admin.snapshot()).toEqual(before);
-  } finally {
-    proxy.close();
-  }
-});
+      await app.channel.purgeQueue("timeout.wait.1h");
+      proxy.close();
+      expect(refused(await stack.tryUp(program({ tier: "" })))).toContain("cannot reach the broker");
+      expect(refused(await stack.destroy())).toContain("cannot reach the broker");
+      expect(await stack.admin.snapshot()).toEqual(before);
+    } finally {
+      proxy.close();
+    }
+  },
+);

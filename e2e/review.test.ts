@@ -96,7 +96,7 @@ thorough.test("a removed vhost is checked down to the queues that applications d
   expect(stdout).toMatch(/\*\*DELETES MESSAGES\*\* .* 1 message in queue `scratch`/);
 });
 
-test("a program that fails gives its error, and no plan", async () => {
+thorough.test("a program that fails gives its error, and no plan", async () => {
   stack.write(program({ delay: "15" }));
   const { code, stdout, output } = await stack.cli("plan");
   expect({ code, stdout }).toEqual({ code: 2, stdout: "" });

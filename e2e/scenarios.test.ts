@@ -129,7 +129,7 @@ describe("the program in infra/, with the local stack's config", () => {
     expect(readFileSync(join(ROOT, "README.md"), "utf8")).toContain(stdout);
   });
 
-  test("nothing changes the second time, even after a refresh", async () => {
+  thorough.test("nothing changes the second time, even after a refresh", async () => {
     await stack.must("refresh", "--yes", "--skip-preview");
 
     expect((await stack.expectNoChanges()).stdout).toMatch(/\d+ unchanged/);
